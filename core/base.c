@@ -1,0 +1,47 @@
+/* Errors, time and descriptor clean-up. */
+#include "core/base.h"
+
+#include <errno.h>
+#include <time.h>
+#include <unistd.h>
+
+#define ERROR_DOMAIN g_quark_from_static_string("sigwatch")
+
+bool fail(GError **error, int code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_propagate_error(error, g_error_new_valist(ERROR_DOMAIN, code, format, arguments));
+	va_end(arguments);
+	return false;
+}
+
+bool fail_errno(GError **error, const char *format, ...)
+{
+	int code = errno;
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	return fail(error, code, "%s: %s", message, g_strerror(code));
+}
+
+uint64_t clock_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+void descriptor_close(int *fd)
+{
+	int saved = errno;
+
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}

@@ -1,0 +1,31 @@
+/* What every file shares: GLib, errors, time and descriptor clean-up. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#define NS_PER_US 1000ULL
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+
+/*
+ * Sets `error` and returns false. `code` is an errno value, or 0. The message is one line that
+ * says what failed, on what, and what to do.
+ */
+bool fail(GError **error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The same with the current errno as the code, and its text after the message. */
+bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* CLOCK_MONOTONIC, the clock of every live event. */
+uint64_t clock_now(void);
+
+void descriptor_close(int *fd);
+
+/* `auto_close int fd = open(...)` closes at the end of the scope, unless negative. */
+#define auto_close __attribute__((cleanup(descriptor_close)))
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)

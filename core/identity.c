@@ -1,0 +1,52 @@
+/* The lifetime of identities. */
+#include "core/identity.h"
+
+const struct identity *identity_new(const struct identity *draft)
+{
+	struct identity *identity = (g_atomic_rc_box_dup)(sizeof(*draft), draft);
+
+	identity->comm = g_strdup(draft->comm);
+	identity->exe = g_strdup(draft->exe);
+	identity->cmdline = (const char *const *)g_strdupv((char **)draft->cmdline);
+	identity->cgroup = g_strdup(draft->cgroup);
+	identity_ref(identity->parent);
+	return identity;
+}
+
+const struct identity *identity_ref(const struct identity *identity)
+{
+	return identity ? g_atomic_rc_box_acquire((void *)identity) : NULL;
+}
+
+static void identity_clear(void *box)
+{
+	struct identity *identity = box;
+
+	g_free((char *)identity->comm);
+	g_free((char *)identity->exe);
+	g_strfreev((char **)identity->cmdline);
+	g_free((char *)identity->cgroup);
+	identity_unref(identity->parent);
+}
+
+void identity_unref(const struct identity *identity)
+{
+	if (identity)
+		g_atomic_rc_box_release_full((void *)identity, identity_clear);
+}
+
+char **cmdline_split(const char *bytes, size_t size)
+{
+	if (!size)
+		return NULL;
+
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	for (size_t at = 0; at < size;) {
+		g_autofree char *word = g_strndup(bytes + at, strnlen(bytes + at, size - at));
+
+		g_strv_builder_add(words, word);
+		at += strlen(word) + 1;
+	}
+	return g_strv_builder_end(words);
+}

@@ -1,0 +1,122 @@
+/* The interned modules and frames, and the stacks made of them. */
+#include "core/stack.h"
+
+#include <inttypes.h>
+
+static GMutex intern_lock;
+static GHashTable *modules;
+static GHashTable *frames;
+
+static guint module_hash(gconstpointer key)
+{
+	return g_direct_hash(((const struct module *)key)->path);
+}
+
+static gboolean module_equal(gconstpointer left, gconstpointer right)
+{
+	const struct module *a = left, *b = right;
+
+	return a->path == b->path && a->build_id == b->build_id;
+}
+
+static guint frame_hash(gconstpointer key)
+{
+	const struct frame *frame = key;
+
+	return (frame->offset * 31 + (uintptr_t)frame->module) * 31 + (uintptr_t)frame->function;
+}
+
+static gboolean frame_equal(gconstpointer left, gconstpointer right)
+{
+	const struct frame *a = left, *b = right;
+
+	return a->module == b->module && a->offset == b->offset && a->function == b->function;
+}
+
+static const void *intern(GHashTable *table, const void *key, size_t size)
+{
+	void *kept = g_hash_table_lookup(table, key);
+
+	if (!kept) {
+		kept = g_memdup2(key, size);
+		g_hash_table_add(table, kept);
+	}
+	return kept;
+}
+
+const struct module *module_intern(const char *path, const char *build_id)
+{
+	struct module key = { g_intern_string(path ?: MODULE_UNKNOWN), g_intern_string(build_id) };
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
+
+	if (!modules)
+		modules = g_hash_table_new(module_hash, module_equal);
+	return intern(modules, &key, sizeof(key));
+}
+
+const struct frame *frame_intern(const struct module *module, uint64_t offset, const char *function)
+{
+	struct frame key = { module, offset, g_intern_string(function), 0 };
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
+
+	if (!frames)
+		frames = g_hash_table_new(frame_hash, frame_equal);
+	key.number = g_hash_table_size(frames);
+	return intern(frames, &key, sizeof(key));
+}
+
+const char *module_name(const struct module *module)
+{
+	const char *slash = strrchr(module->path, '/');
+
+	return slash ? slash + 1 : module->path;
+}
+
+const char *frame_name(const struct frame *frame)
+{
+	if (frame->function)
+		return frame->function;
+
+	g_autofree char *name =
+		g_strdup_printf("%s+0x%" PRIx64, module_name(frame->module), frame->offset);
+	return g_intern_string(name);
+}
+
+bool frame_is_signal_frame(const struct frame *frame)
+{
+	return !g_strcmp0(frame->function, FUNCTION_SIGNAL_FRAME);
+}
+
+struct stack *stack_new(uint32_t depth, enum stack_end end)
+{
+	struct stack *stack = g_atomic_rc_box_alloc(sizeof(*stack) + depth * sizeof(void *));
+
+	stack->end = end;
+	stack->depth = depth;
+	return stack;
+}
+
+const struct stack *stack_ref(const struct stack *stack)
+{
+	return stack ? g_atomic_rc_box_acquire((void *)stack) : NULL;
+}
+
+void stack_unref(const struct stack *stack)
+{
+	if (stack)
+		g_atomic_rc_box_release((void *)stack);
+}
+
+const char *stack_end_name(enum stack_end end)
+{
+	static const char *const names[STACK_END_COUNT] = {
+		[STACK_COMPLETE] = "complete",
+		[STACK_COPY_ENDED] = "copy-ended",
+		[STACK_NO_RULES] = "no-unwind-information",
+		[STACK_BAD_FRAME] = "bad-frame",
+		[STACK_TOO_DEEP] = "too-deep",
+		[STACK_NOT_CAPTURED] = "not-captured",
+	};
+
+	return end < STACK_END_COUNT ? names[end] : "unknown";
+}

@@ -1,0 +1,23 @@
+/* Files that other tools wrote, as events. */
+#pragma once
+
+#include "core/event.h"
+
+struct import_options {
+	const char *const *search_dirs; /* for the binaries that a file names */
+};
+
+/*
+ * Each reader emits an EVENT_START first, and leaves ids at 0 for its caller to give. Damage is
+ * no failure: it becomes an EVENT_DAMAGE. `path` is for messages.
+ */
+struct importer {
+	const char *name;
+	bool (*detect)(const void *bytes, size_t size);
+	bool (*parse)(const char *path, GBytes *bytes, const struct import_options *options,
+		      struct event_sink sink, GError **error);
+};
+
+extern const struct importer perf_data_importer;
+extern const struct importer core_importer;
+extern const struct importer log_importer;

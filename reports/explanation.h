@@ -1,0 +1,36 @@
+/* Explains the deaths and the interference in a stream of events. */
+#pragma once
+
+#include "core/event.h"
+#include "core/text.h"
+
+struct explanation;
+
+struct explanation_options {
+	pid_t pid;           /* only this process, if not 0 */
+	const char *name;    /* only processes of this name, if not NULL */
+	bool hide_arguments; /* for output that is shared: name programs without their arguments */
+	/*
+	 * If set, each abnormal death goes here, as its entry of `deaths`, as soon as it is
+	 * decided, and nothing is kept about ended processes.
+	 */
+	void (*on_death)(void *context, json_t *death);
+	void *context;
+	/* Keep only what the text form shows, so that routine exits take no memory. */
+	bool text_only;
+};
+
+struct explanation *explanation_new(const struct explanation_options *options);
+void explanation_free(struct explanation *explanation);
+
+/* An event sink's function, with the explanation as its context. Takes samples too. */
+void explanation_add(void *explanation, const struct event *event);
+
+/* Call once, after the last event and before either rendering. */
+void explanation_finish(struct explanation *explanation);
+
+/* What `sigwatch explain --json` prints. A new reference. */
+json_t *explanation_json(const struct explanation *explanation);
+
+/* What `sigwatch explain` prints. */
+void explanation_print(const struct explanation *explanation, FILE *stream);

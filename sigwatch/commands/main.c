@@ -1,0 +1,15 @@
+/* The entry point of sigwatch. */
+#include "core/command.h"
+
+static int usage_print(int argc, char **argv)
+{
+	g_autofree char *commands = command_list();
+
+	fputs(commands, stderr);
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	return command_dispatch("sigwatch", argc, argv, usage_print);
+}

@@ -1,0 +1,58 @@
+"""Fixtures that all tests share, and the closing line."""
+import contextlib
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import COLLECT, SIGWATCH
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Each test runs in an empty folder of its own."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def public(scratch, monkeypatch):
+    """Moves the test to a folder that any user can write, with ./sigwatch and ./collect in it."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for program in SIGWATCH, COLLECT:
+            shutil.copy(program, folder)
+        monkeypatch.chdir(folder)
+        yield pathlib.Path(folder)
+
+
+@pytest.fixture
+def spawn():
+    """Starts commands on pipes, each in a session of its own that ends with the test."""
+    started = []
+
+    def start(*command, **options):
+        for stream in "stdin", "stdout", "stderr":
+            options.setdefault(stream, subprocess.PIPE)
+        started.append(subprocess.Popen([str(word) for word in command], text=True,
+                                        errors="replace", start_new_session=True, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        # Once it is reaped, its number may be somebody else's.
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        with contextlib.suppress(BrokenPipeError), process:
+            pass
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (
+        len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped"))
+    print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
