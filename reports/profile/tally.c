@@ -1,0 +1,207 @@
+/* Counts samples and losses, and words them. */
+#include "reports/profile/tally.h"
+
+#define PLURAL(count) ((count) == 1 ? "" : "s")
+
+void tally_init(struct tally *tally)
+{
+	*tally = (struct tally){ .function_by_frame = g_ptr_array_new() };
+	costs_init(&tally->functions);
+}
+
+void tally_clear(struct tally *tally)
+{
+	costs_clear(&tally->functions);
+	g_ptr_array_unref(tally->function_by_frame);
+}
+
+static void loss_note(struct tally *tally, const struct loss_event *loss)
+{
+	if (loss->kind == LOST_SAMPLES)
+		tally->lost_samples += loss->count;
+	else if (loss->kind == LOST_EVENTS || loss->kind == LOST_SIGNALS)
+		tally->lost_events += loss->count;
+	else if (loss->kind == LOST_MAPPINGS)
+		tally->lost_mappings += MAX(loss->count, 1);
+	else if (loss->kind == LOST_THROTTLED)
+		tally->throttles += MAX(loss->count, 1);
+	else if (loss->kind == LOST_SAMPLING)
+		tally->sampling_stops++;
+}
+
+void tally_note(struct tally *tally, const struct event *event)
+{
+	if (event->type == EVENT_SAMPLING) {
+		tally->sampling = event->sampling;
+		tally->sampling.event = g_intern_string(event->sampling.event ?: "unknown");
+		tally->sampling.unit = g_intern_string(event->sampling.unit ?: "count");
+	} else if (event->type == EVENT_LOSS) {
+		loss_note(tally, &event->loss);
+	} else if (event->type == EVENT_DAMAGE) {
+		tally->damaged_bytes += event->damage.size;
+		tally->cut_short |= event->damage.cut_short;
+	}
+}
+
+const struct stack *sample_stack(const struct event *sample)
+{
+	static struct stack *unknown;
+
+	if (sample->stack && sample->stack->depth)
+		return sample->stack;
+	if (g_once_init_enter(&unknown)) {
+		struct stack *stack = stack_new(1, STACK_NOT_CAPTURED);
+
+		stack->frames[0] = frame_intern(module_intern(NULL, NULL), 0, MODULE_UNKNOWN);
+		g_once_init_leave(&unknown, stack);
+	}
+	return unknown;
+}
+
+struct cost *tally_function(struct tally *tally, const struct frame *frame)
+{
+	GPtrArray *known = tally->function_by_frame;
+
+	if (G_UNLIKELY(frame->number >= known->len))
+		g_ptr_array_set_size(known, frame->number + 1);
+	if (G_UNLIKELY(!known->pdata[frame->number]))
+		known->pdata[frame->number] =
+			costs_find(&tally->functions, frame_name(frame), frame->module->path);
+	return known->pdata[frame->number];
+}
+
+void tally_add(struct tally *tally, const struct stack *stack, uint64_t count, uint64_t period)
+{
+	tally->samples += count;
+	tally->period += period;
+	tally->ends[MIN(stack->end, STACK_END_COUNT - 1)] += count;
+	for (uint32_t level = 0; level < stack->depth; level++)
+		costs_charge(&tally->functions, tally_function(tally, stack->frames[level]), level,
+			     count);
+}
+
+double tally_sample_time(const struct tally *tally)
+{
+	const struct sampling_event *sampling = &tally->sampling;
+
+	if (!g_strcmp0(sampling->unit, "nanoseconds") && tally->period)
+		return (double)tally->period / tally->samples;
+	/* The kernel keeps a frequency only for an event that ticks whenever the thread runs. */
+	if (sampling->frequency &&
+	    (strstr(sampling->event, "cycles") || strstr(sampling->event, "clock")))
+		return (double)NS_PER_S / sampling->frequency;
+	return 0;
+}
+
+char *tally_describe(const struct tally *tally)
+{
+	const struct sampling_event *sampling = &tally->sampling;
+	GString *text = g_string_new(NULL);
+	double time = tally->samples * tally_sample_time(tally);
+
+	g_string_printf(text, "%s sample%s", figure_count(tally->samples).text,
+			PLURAL(tally->samples));
+	if (time)
+		g_string_append_printf(text, ", %s of CPU", figure_time(time).text);
+	if (sampling->event) {
+		g_string_append_printf(text, " (%s", sampling->event);
+		if (sampling->frequency)
+			g_string_append_printf(text, " at %u Hz", sampling->frequency);
+		g_string_append(text, sampling->kernel ? ")" : ", user space only)");
+	}
+	return g_string_free(text, false);
+}
+
+static void truncation_describe(const struct tally *tally, GString *text)
+{
+	uint64_t truncated = tally->samples - tally->ends[STACK_COMPLETE];
+	const char *separator = ": ";
+
+	if (!truncated) {
+		g_string_append(text, " No stacks truncated.");
+		return;
+	}
+	g_string_append_printf(text, " %s stack%s (%s) truncated", figure_count(truncated).text,
+			       PLURAL(truncated), figure_share(truncated, tally->samples).text);
+	for (enum stack_end end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
+		if (!tally->ends[end])
+			continue;
+		g_string_append_printf(text, "%s%s %s", separator,
+				       figure_count(tally->ends[end]).text, stack_end_name(end));
+		separator = ", ";
+	}
+	g_string_append_c(text, '.');
+}
+
+static void gap_describe(GString *text, const char *format, uint64_t count)
+{
+	if (count)
+		g_string_append_printf(text, format, figure_count(count).text, PLURAL(count));
+}
+
+char *tally_describe_gaps(const struct tally *tally)
+{
+	GString *text = g_string_new(NULL);
+	uint64_t lost = tally->lost_samples;
+
+	if (lost)
+		g_string_printf(text, "%s sample%s (%s) lost.", figure_count(lost).text,
+				PLURAL(lost), figure_share(lost, lost + tally->samples).text);
+	else if (tally->cut_short || tally->damaged_bytes)
+		g_string_assign(text, "No samples lost in what could be read.");
+	else
+		g_string_assign(text, "No samples lost.");
+	truncation_describe(tally, text);
+	gap_describe(text, " The kernel throttled sampling %s time%s.", tally->throttles);
+	gap_describe(text, " The kernel ended sampling at %s privileged exec%s.",
+		     tally->sampling_stops);
+	gap_describe(text, " %s mapping%s lost, so some frames may lack names.",
+		     tally->lost_mappings);
+	gap_describe(text, " %s event%s lost.", tally->lost_events);
+	gap_describe(text, " %s damaged byte%s skipped.", tally->damaged_bytes);
+	if (tally->cut_short)
+		g_string_append(text, " The file is cut short.");
+	return g_string_free(text, false);
+}
+
+bool tally_has_gaps(const struct tally *tally)
+{
+	return tally->lost_samples || tally->samples != tally->ends[STACK_COMPLETE] ||
+	       tally->throttles || tally->sampling_stops || tally->lost_mappings ||
+	       tally->lost_events || tally->damaged_bytes || tally->cut_short;
+}
+
+void tally_print(const struct tally *tally, const struct terminal *terminal)
+{
+	g_autofree char *totals = tally_describe(tally);
+	g_autofree char *gaps = tally_describe_gaps(tally);
+
+	terminal_say(terminal, STYLE_STRONG, "%s", totals);
+	terminal_say(terminal, tally_has_gaps(tally) ? STYLE_PLAIN : STYLE_FAINT, "%s", gaps);
+}
+
+char *tally_figures(const struct tally *tally, uint64_t count)
+{
+	double time = tally_sample_time(tally);
+
+	if (!count)
+		return g_strdup("-\t");
+	return g_strdup_printf("%s\t%s", figure_share(count, tally->samples).text,
+			       (time ? figure_time(count * time) : figure_count(count)).text);
+}
+
+void tally_print_costs(const struct tally *tally, const GPtrArray *ranked, const char *name,
+		       const char *place, unsigned limit, const struct terminal *terminal)
+{
+	struct table *table = table_new("Self\t\tTotal\t", name, place);
+
+	for (unsigned at = 0; at < MIN(ranked->len, limit); at++) {
+		const struct cost *cost = ranked->pdata[at];
+		g_autofree char *self = tally_figures(tally, cost->self);
+		g_autofree char *total = tally_figures(tally, cost->total);
+		g_autofree char *figures = g_strjoin("\t", self, total, NULL);
+
+		table_add(table, STYLE_PLAIN, figures, cost->name, cost_place_name(cost));
+	}
+	table_print(table, terminal);
+}
