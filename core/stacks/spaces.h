@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/stack.h"
+#include "core/stacks/go_layout.h"
 #include "core/stacks/registers.h"
 
 struct spaces;
@@ -17,6 +18,13 @@ struct image;
 struct spaces_options {
 	bool live;                      /* pids are running on this host, so /proc may be asked */
 	const char *const *search_dirs; /* searched recursively for binaries and debug files */
+	bool download; /* ask the user's debuginfod servers; never while recording */
+	/*
+	 * Optional: the interned name of the running kernel's function at `address`, or NULL if
+	 * there is none. Returns false if it can't tell, and /proc/kallsyms, which is slow, is
+	 * read.
+	 */
+	bool (*name_kernel)(uint64_t address, const char **function);
 };
 
 /* An executable mapping. Its path and file are the target's, and are not trusted. */
@@ -29,6 +37,7 @@ struct mapping {
 	size_t build_id_size;
 	dev_t device;
 	ino_t inode;
+	const void *contents; /* of a vdso, where the source has its `size` bytes */
 };
 
 /* Bytes of a stack, from `address` up. */
@@ -46,7 +55,9 @@ struct unwind_input {
 	/* For a stopped thread or a core: reads what the copies lack. May be NULL. */
 	bool (*read)(void *context, uint64_t address, void *buffer, size_t size);
 	void *read_context;
-	/* The kernel's frame-pointer walk of user space, from the instruction pointer. */
+	/* The kernel's frame-pointer walk of user space, from the instruction pointer. Without
+	 * a stack pointer in `registers` it is taken as it is; otherwise only where it is proven.
+	 */
 	const uint64_t *chain;
 	size_t chain_length;
 	/* Return addresses in the goroutine that called into C. */
@@ -59,7 +70,7 @@ struct unwind_input {
 
 struct raw_frame {
 	struct image *image;
-	uint64_t offset;
+	uint64_t offset; /* with marks in its top bits: for comparing and naming only */
 };
 
 /* Unwound, but not named. */
@@ -82,6 +93,17 @@ void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping)
 void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
 void spaces_exec(struct spaces *spaces, pid_t pid);
 void spaces_exit(struct spaces *spaces, pid_t pid);
+
+/*
+ * For spaces that are not live: the kernel that ran them, by build id (or NULL) and the address of
+ * its `_text` (or 0). Kernel and vdso frames get names only if that is the kernel running now.
+ * Call it before the first mapping.
+ */
+void spaces_kernel(struct spaces *spaces, const uint8_t *build_id, size_t build_id_size,
+		   uint64_t text);
+
+/* Whether the code at `address` is part of a Go program that calls C; if so, fills `layout`. */
+bool spaces_go_layout(struct spaces *spaces, pid_t pid, uint64_t address, struct go_layout *layout);
 
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct unwind_input *input,
 		   struct raw_stack *raw);
