@@ -1,0 +1,132 @@
+/*
+ * One process's signal state: for each setting, the event that made it so. Everything here is
+ * read-only outside this folder, and borrowed until the model's next event.
+ */
+#pragma once
+
+#include "core/event.h"
+
+#include <sys/resource.h>
+
+/* Undelivered signals kept for each number: the oldest ones, and the newest. */
+#define PENDING_MAX 4
+
+/* Timers and descriptors kept for each process. No call tells of a close, so the oldest go. */
+#define SOURCES_MAX 256
+
+#define FILES_MAX 256
+
+/* An event, and who its process was before any later exec. Empty if `event` is NULL. */
+struct step {
+	const struct event *event;
+	const struct identity *actor;
+};
+
+struct disposition {
+	/*
+	 * The sigaction in force; empty if exec set it or it predates the watch. SA_RESETHAND
+	 * appears as one with VIA_KERNEL and the id of the delivery.
+	 */
+	struct step action;
+	struct step handler; /* the last that installed a handler, even if since reset */
+};
+
+/* A signal and its delivery, held by value to spare an allocation. Read them with held(). */
+struct arrival {
+	struct event signal;
+	struct event delivery;
+};
+
+/* The recent traffic of one signal number, faults apart. */
+struct traffic {
+	struct arrival handled;   /* the last to be caught or read by this program */
+	struct arrival defaulted; /* the last to meet its default action */
+	unsigned pending_count;
+	struct event pending[PENDING_MAX];
+};
+
+struct fault {
+	struct arrival arrival;
+	const struct event *region;
+};
+
+struct thread {
+	pid_t tid;
+	struct step altstack;
+	struct step state;
+	struct fault *fault;  /* the last one outside any handler */
+	struct fault *nested; /* the last since then inside a handler, or a failed signal frame */
+};
+
+/* A timer or a descriptor. Its events are completed with what earlier ones had set. */
+struct source {
+	struct step armed; /* what set it signalling; empty if nothing has */
+	struct step latest;
+};
+
+struct process {
+	pid_t pid;
+	const struct identity *identity;
+	bool launched;
+	uint64_t ignored; /* masks, as they are now */
+	uint64_t caught;
+	uint64_t first_id; /* of the event that began the watch of it */
+	uint64_t first_time;
+
+	struct step fork; /* empty if it is older than the watch */
+	struct step exec;
+	struct step credentials;
+	struct step parent_death;
+	struct step seccomp;
+	struct step earlier_seccomp;
+	struct step trace;
+	struct step oom;
+	struct step exit;
+	struct step limits[RLIM_NLIMITS];
+	struct disposition dispositions[SIGNAL_MAX + 1];
+	struct traffic *traffic[SIGNAL_MAX + 1];
+	struct event overflow; /* the last signal that a full queue refused; held */
+	GHashTable *threads;   /* struct thread by tid: only those with something to keep */
+	GArray *sources;       /* of struct source, oldest first */
+	GArray *files;         /* of struct step */
+};
+
+static inline const struct event *held(const struct event *slot)
+{
+	return slot->type == EVENT_START ? NULL : slot;
+}
+
+/* By time, then by id. False if either is NULL. */
+bool event_precedes(const struct event *first, const struct event *second);
+
+/* Whether the stack passes through a signal frame. Accepts NULL. */
+bool stack_in_handler(const struct stack *stack);
+
+/* A reference keeps a process after its end. */
+struct process *process_ref(struct process *process);
+void process_unref(struct process *process);
+
+/* Adds evidence about this process alone, such as a late event after its end. */
+void process_apply(struct process *process, const struct event *event,
+		   const struct identity *actor);
+
+/* ACTION_DEFAULT, ACTION_IGNORE or ACTION_HANDLER. */
+enum action process_action(const struct process *process, int signo);
+
+/* NULL if nothing is known about it. */
+const struct thread *process_thread(const struct process *process, pid_t tid);
+
+/* The signal that it sends; 0 for none. */
+int source_signo(const struct source *source);
+
+/* Whether it will signal `process` again, as far as is known at `time`. */
+bool source_is_live(const struct source *source, const struct process *process, uint64_t time);
+
+/* Whether `signal` may have come from it. */
+bool source_fits(const struct source *source, const struct event *signal);
+
+/* The newest source that fits `signal`, or NULL. */
+const struct source *process_source(const struct process *process, const struct event *signal);
+
+/* The newest live source of `signo`, or NULL. */
+const struct source *process_live_source(const struct process *process, int signo, uint64_t time);
