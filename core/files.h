@@ -12,6 +12,19 @@ GBytes *input_load(const char *path, GError **error);
  */
 int output_folder_open(const char *path, GError **error);
 
+enum output_place {
+	OUTPUT_REFUSED,
+	OUTPUT_FREE,
+	OUTPUT_FILE,   /* a regular file is there */
+	OUTPUT_STREAM, /* a device or FIFO of our own or root's, now open at `*fd` */
+};
+
+/* What is at `path`, whose folder is open at `folder`. */
+enum output_place output_inspect(int folder, const char *path, int *fd, GError **error);
+
+/* Creates `path` there with mode 0600, unless anything has that name. Returns -1 on failure. */
+int output_create(int folder, const char *path, GError **error);
+
 /*
  * A stream for an export: a new file of mode 0600 that replaces a regular one, or standard output
  * for NULL and "-". Devices and FIFOs of our own or root's are written in place.

@@ -1,0 +1,26 @@
+/*
+ * Events to bytes and back. An encoder's blocks share its dictionaries, so a decoder must get all
+ * of them, in order.
+ */
+#pragma once
+
+#include "core/event.h"
+
+struct encoder;
+struct decoder;
+
+struct encoder *encoder_new(void);
+void encoder_free(struct encoder *encoder);
+void encoder_add(struct encoder *encoder, const struct event *event);
+
+/* Roughly the size of the block so far; 0 if it is empty. */
+size_t encoder_pending(const struct encoder *encoder);
+
+/* Ends the block and hands it over. */
+GBytes *encoder_take(struct encoder *encoder);
+
+struct decoder *decoder_new(void);
+void decoder_free(struct decoder *decoder);
+
+/* Emits a block's events. After false, for a malformed block, the decoder is of no more use. */
+bool decoder_run(struct decoder *decoder, const void *block, size_t size, struct event_sink sink);
