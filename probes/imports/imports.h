@@ -3,6 +3,12 @@
 
 #include "core/event.h"
 
+/* Completes "expected ..." in messages. */
+#define INPUTS_EXPECTED                                                                           \
+	"a recording, perf.data, a core file, an audit log (lines with type=... msg=audit(...)) " \
+	"or "                                                                                     \
+	"a kernel log (dmesg, journalctl -k, syslog)"
+
 struct import_options {
 	const char *const *search_dirs; /* for the binaries that a file names */
 };

@@ -1,0 +1,31 @@
+/* The lines of a log as they were written, however it was saved or pasted since. */
+#pragma once
+
+#include "core/base.h"
+
+struct log_line {
+	const char *message; /* after the dates, the host and the tag */
+	char tag[32];        /* syslog's "kernel" or "audit", without its pid; or "" */
+	bool has_uptime;
+	uint64_t uptime;
+	uint64_t date; /* nanoseconds since 1970, or 0 */
+	bool zoned;    /* the date needed no assumption about its zone or year */
+};
+
+/*
+ * Calls `take` for each line, rejoined if a pager or an editor wrapped it, and without colours.
+ * Returns how many were longer than any kernel writes, and were cut.
+ */
+size_t log_lines_read(GBytes *bytes, void (*take)(void *context, const char *line), void *context);
+
+/* Splits off the prefixes of dmesg, syslog and the journal. */
+void log_line_parse(const char *text, struct log_line *line);
+
+/* Whether the text starts with such a prefix. */
+bool log_line_is_stamped(const char *text);
+
+/*
+ * Reads the "01/02/27 16:07:08.404" of `ausearch -i`, in the local zone, and returns what follows;
+ * or NULL. Sets `*day_first` on a date that can only be read that way.
+ */
+const char *ausearch_date_parse(const char *text, bool *day_first, uint64_t *date);

@@ -1,0 +1,325 @@
+/* Sorts a log's lines into audit records and kernel messages, and says what each can't show. */
+#include "probes/imports/logs.h"
+
+#include "probes/audit/decoder.h"
+#include "probes/imports/imports.h"
+#include "probes/imports/kernel_log.h"
+#include "probes/imports/log_lines.h"
+
+#include <errno.h>
+#include <libaudit.h>
+
+#define QUARTER_HOUR (int64_t)(900 * NS_PER_S)
+#define TEXT_PROBE_BYTES 256
+
+#define AUDIT_REMEDY                                                                             \
+	"sigwatch --pid PID records all of these; audit records senders with: auditctl -a "      \
+	"always,exit -F arch=b64 -S kill,tkill,rt_sigqueueinfo,pidfd_send_signal -F 'a1!=0' -k " \
+	"signals; auditctl -a always,exit -F arch=b64 -S tgkill,rt_tgsigqueueinfo -F 'a2!=0' "   \
+	"-k signals (their signal is in a2, so a1!=0 does not drop their probes)"
+
+/* One kind of line in the file. Each has its own clock, and may repeat what another says. */
+struct account {
+	struct witness *witness;
+	struct audit_decoder *decoder;
+	uint64_t lines;
+	uint64_t first_time;
+	bool dated;
+	bool rough;
+};
+
+struct log {
+	const char *path;
+	struct account stamped; /* audit records with the kernel's stamp */
+	struct account journal; /* audit records as the journal rewrites them */
+	struct account kernel;
+	GArray *messages;
+	uint64_t last_time; /* of the latest line that had one */
+	uint64_t boot_time;
+	int64_t zone_error;
+	bool day_first;
+	bool throttled;
+	uint64_t journal_event;
+	char *node;
+	bool many_nodes;
+};
+
+static int type_parse(const char *text)
+{
+	static const struct {
+		const char *name;
+		int type;
+	} types[] = {
+		{ "SYSCALL ", AUDIT_SYSCALL },     { "OBJ_PID ", AUDIT_OBJ_PID },
+		{ "PROCTITLE ", AUDIT_PROCTITLE }, { "ANOM_ABEND ", AUDIT_ANOM_ABEND },
+		{ "SECCOMP ", AUDIT_SECCOMP },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+		if (g_str_has_prefix(text, types[i].name))
+			return types[i].type;
+	text += g_str_has_prefix(text, "UNKNOWN[") ? strlen("UNKNOWN[") : 0;
+
+	/* The end mark is ignored, since a reversed log has it first. */
+	long type = strtol(text, NULL, 10);
+
+	return type == AUDIT_EOE ? 0 : (uint16_t)type;
+}
+
+static void account_note(struct account *account, uint64_t time, bool dated, bool rough)
+{
+	account->first_time = account->lines++ ? MIN(account->first_time, time) : time;
+	account->dated |= dated;
+	account->rough |= rough;
+}
+
+static const char *node_skip(struct log *log, const char *text)
+{
+	size_t length = strcspn(text, " ");
+
+	if (!g_str_has_prefix(text, "node="))
+		return text;
+	log->node = log->node ?: g_strndup(text, length);
+	log->many_nodes |= strncmp(log->node, text, length) != 0 || log->node[length];
+	return text + length + strspn(text + length, " ");
+}
+
+/* A line that carries both clocks tells how the kernel's messages relate to the wall's. */
+static void clocks_compare(struct log *log, const struct log_line *line, uint64_t stamp)
+{
+	if (line->date && !line->zoned)
+		log->zone_error =
+			((int64_t)(stamp - line->date + 100000 * QUARTER_HOUR) + QUARTER_HOUR / 2) /
+				QUARTER_HOUR * QUARTER_HOUR -
+			100000 * QUARTER_HOUR;
+	/* Printing lags, so the latest boot that any line implies is the nearest. */
+	if (line->has_uptime && stamp > line->uptime)
+		log->boot_time = MAX(log->boot_time, stamp - line->uptime);
+}
+
+static bool stamped_take(struct log *log, const struct log_line *line)
+{
+	const char *text = line->message;
+
+	text = node_skip(log, text + (g_str_has_prefix(text, "audit: ") ? strlen("audit: ") : 0));
+	/* After a tag, anything else is some program's text, which anyone may have written. */
+	if (!g_str_has_prefix(text, "type=") && (*line->tag || !(text = strstr(text, "type="))))
+		return false;
+
+	const char *stamp = strstr(text, "audit(");
+	struct audit_record record = { .type = type_parse(text + strlen("type=")) };
+	const char *end = stamp ? audit_stamp_parse(stamp + strlen("audit("), &record) : NULL;
+
+	if (end) {
+		clocks_compare(log, line, record.time);
+	} else if (stamp && (end = ausearch_date_parse(stamp + strlen("audit("), &log->day_first,
+						       &record.time))) {
+		record.interpreted = true;
+		record.serial = strtoul(end + (*end == ':'), NULL, 10);
+		end = strchrnul(end, ')');
+	} else {
+		return false;
+	}
+	record.text = end + strspn(end, "): ");
+	account_note(&log->stamped, record.time, true, record.interpreted);
+	audit_decoder_add(log->stamped.decoder, &record);
+	return true;
+}
+
+/* "audit[111]: SYSCALL arch=...". With no stamp to go by, a SYSCALL record starts each event. */
+static bool journal_take(struct log *log, const struct log_line *line)
+{
+	const char *text = line->message;
+	bool tagged = g_str_equal(line->tag, "audit");
+	const char *tag = *line->tag || !line->has_uptime ? NULL : strstr(text, " audit: ");
+
+	text = tag ? tag + strlen(" audit: ") : text;
+
+	struct audit_record record = { .type = type_parse(text), .text = strchrnul(text, ' ') };
+
+	if (!tagged && !tag)
+		return false;
+	if (record.type != AUDIT_OBJ_PID && record.type != AUDIT_PROCTITLE) {
+		audit_decoder_flush(log->journal.decoder);
+		log->journal_event = log->last_time;
+	}
+	record.time = log->journal_event ?: log->last_time;
+	account_note(&log->journal, record.time, line->date, !line->zoned);
+	audit_decoder_add(log->journal.decoder, &record);
+	return true;
+}
+
+static void kernel_take(struct log *log, const struct log_line *line)
+{
+	bool matters = kernel_message_matters(line->message);
+
+	if (matters || *line->tag || line->has_uptime || line->date)
+		account_note(&log->kernel, log->last_time, line->date, true);
+	if (matters)
+		g_array_append_val(
+			log->messages,
+			((struct kernel_message){ log->last_time, g_strdup(line->message) }));
+}
+
+static void line_take(void *context, const char *text)
+{
+	struct log *log = context;
+	struct log_line line;
+
+	log_line_parse(text, &line);
+	if (line.date || line.has_uptime)
+		log->last_time = line.date ?: line.uptime;
+	if (stamped_take(log, &line) || journal_take(log, &line))
+		return;
+	if (*line.tag && !g_str_equal(line.tag, "kernel"))
+		return;
+	log->throttled |= strstr(line.message, "callbacks suppressed") &&
+			  (strstr(line.message, "audit") || strstr(line.message, "signal") ||
+			   strstr(line.message, "trap"));
+	kernel_take(log, &line);
+}
+
+static void date_survey(void *context, const char *text)
+{
+	const char *stamp = strstr(text, "msg=audit(");
+	uint64_t date;
+
+	if (stamp && !*(bool *)context)
+		ausearch_date_parse(stamp + strlen("msg=audit("), context, &date);
+}
+
+static void G_GNUC_PRINTF(3, 4)
+	blind_spot_emit(const struct account *account, const char *remedy, const char *format, ...)
+{
+	struct event event =
+		event_blank(EVENT_BLIND_SPOT, FROM_RECORDER, account->first_time, 0, 0);
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	event.blind_spot.text = text;
+	event.blind_spot.remedy = remedy;
+	event_emit(witness_sink(account->witness), &event);
+}
+
+static void account_begin(const struct log *log, const struct account *account, enum origin from)
+{
+	static const char *const audit[] = { "audit", NULL }, *const kernel[] = { "kernel-log",
+										  NULL };
+	struct event start = event_blank(EVENT_START, from, account->first_time, 0, 0);
+
+	if (account->dated)
+		witness_set_clock(account->witness, account->rough ? WITNESS_ROUGH : WITNESS_EXACT,
+				  account->rough && account != &log->stamped ? log->zone_error : 0);
+	else if (log->boot_time)
+		witness_set_clock(account->witness, WITNESS_ROUGH, log->boot_time);
+	start.start.backends = from == FROM_AUDIT ? audit : kernel;
+	event_emit(witness_sink(account->witness), &start);
+}
+
+static void audit_conclude(const struct log *log, const struct account *account)
+{
+	audit_decoder_flush(account->decoder);
+	if (!account->lines)
+		return;
+
+	uint64_t fragments = audit_decoder_fragments(account->decoder);
+
+	account_begin(log, account, FROM_AUDIT);
+	blind_spot_emit(
+		account, AUDIT_REMEDY,
+		"an audit log shows crashes and the sends that its rules cover, but no other "
+		"exits, no handlers and no signals that the kernel makes");
+	if (fragments)
+		blind_spot_emit(account,
+				"give all the records of each event, as ausearch --raw does",
+				"%s has only a part of %" G_GUINT64_FORMAT
+				" event%s, too little to tell what was sent to whom",
+				log->path, fragments, fragments == 1 ? "" : "s");
+	if (log->many_nodes)
+		blind_spot_emit(account, "ausearch --raw --node NAME | sigwatch explain -",
+				"%s mixes several hosts, whose pids may be confused", log->path);
+}
+
+static void kernel_conclude(const struct log *log)
+{
+	const struct account *account = &log->kernel;
+
+	if (!account->lines)
+		return;
+	account_begin(log, account, FROM_KERNEL_LOG);
+	blind_spot_emit(
+		account, "sigwatch --pid PID records every death and its sender",
+		"a kernel log shows OOM kills and unhandled faults, the latter by thread id, "
+		"but no signals that processes send");
+	if (log->throttled)
+		blind_spot_emit(account, "sysctl kernel.printk_ratelimit=0",
+				"the kernel's rate limit kept messages out of %s", log->path);
+	kernel_messages_decode((void *)log->messages->data, log->messages->len,
+			       witness_sink(account->witness));
+}
+
+static void message_clear(void *message)
+{
+	g_free(((struct kernel_message *)message)->text);
+}
+
+/* The order of day and month is a property of the file, which its last line may give away. */
+static bool dates_are_day_first(GBytes *bytes)
+{
+	size_t size;
+	const char *data = g_bytes_get_data(bytes, &size);
+	bool day_first = false;
+
+	if (size && memmem(data, MIN(size, 1 << 16), ") : ", 4))
+		log_lines_read(bytes, date_survey, &day_first);
+	return day_first;
+}
+
+bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t boot_time,
+		 GError **error)
+{
+	g_autoptr(GArray) messages = g_array_new(false, false, sizeof(struct kernel_message));
+	struct log log = { .path = path,
+			   .messages = messages,
+			   .boot_time = boot_time,
+			   .day_first = dates_are_day_first(bytes),
+			   .stamped.witness = story_witness(story, path),
+			   .journal.witness = story_witness(story, path),
+			   .kernel.witness = story_witness(story, path) };
+
+	g_array_set_clear_func(messages, message_clear);
+	log.stamped.decoder = audit_decoder_new(witness_sink(log.stamped.witness));
+	log.journal.decoder = audit_decoder_new(witness_sink(log.journal.witness));
+	log_lines_read(bytes, line_take, &log);
+	audit_conclude(&log, &log.stamped);
+	audit_conclude(&log, &log.journal);
+	kernel_conclude(&log);
+	audit_decoder_free(log.stamped.decoder);
+	audit_decoder_free(log.journal.decoder);
+	g_free(log.node);
+	return log.stamped.lines || log.journal.lines || log.kernel.lines ||
+	       fail(error, EINVAL, "%s has nothing usable; expected " INPUTS_EXPECTED, path);
+}
+
+static bool log_detect(const void *bytes, size_t size)
+{
+	bool utf16 = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+
+	return size && (utf16 || !memchr(bytes, '\0', MIN(size, TEXT_PROBE_BYTES)));
+}
+
+static bool log_parse(const char *path, GBytes *bytes, const struct import_options *options,
+		      struct event_sink sink, GError **error)
+{
+	struct story *story = story_new(sink);
+	bool usable = log_testify(story, path, bytes, 0, error);
+
+	story_settle(story);
+	story_finish(story);
+	story_free(story);
+	return usable;
+}
+
+const struct importer log_importer = { "log", log_detect, log_parse };

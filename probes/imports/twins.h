@@ -1,0 +1,10 @@
+/* Twins: two sources' views of one thing that happened. */
+#pragma once
+
+#include "core/event.h"
+
+/* Whether two events about one process can be the same signal, exit or OOM kill, time aside. */
+bool events_are_twins(const struct event *a, const struct event *b);
+
+/* A copy of `kept`, with what only `other` knows filled in. */
+const struct event *twin_enrich(const struct event *kept, const struct event *other);
