@@ -1,0 +1,53 @@
+/* C++ and Rust names as their authors wrote them. */
+#include "core/stacks/symbols.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#define NAME_SIZE_MAX 4096
+
+struct output {
+	char text[NAME_SIZE_MAX + 1];
+	size_t length;
+	jmp_buf full;
+};
+
+typedef int demangler(const char *mangled, int options, demangle_callbackref emit, void *context);
+
+/* Back-references let a short name expand without bound, and a demangler can't be told to stop. */
+static void append(const char *piece, size_t size, void *context)
+{
+	struct output *output = context;
+	size_t taken = MIN(size, NAME_SIZE_MAX - output->length);
+
+	memcpy(output->text + output->length, piece, taken);
+	output->length += taken;
+	output->text[output->length] = '\0';
+	if (taken < size)
+		longjmp(output->full, 1);
+}
+
+static bool run(demangler *demangle, const char *mangled, struct output *output)
+{
+	output->length = 0;
+	if (setjmp(output->full))
+		return true;
+	return demangle(mangled, DMGL_ANSI, append, output) && output->length;
+}
+
+const char *symbol_demangle(const char *raw)
+{
+	if (!raw || !*raw)
+		return NULL;
+
+	g_autofree char *name = g_strndup(raw, strnlen(raw, NAME_SIZE_MAX));
+	struct output output;
+
+	name[1 + strcspn(name + 1, "@")] = '\0';
+	/* Rust's older names are also valid C++ names, with a hash at the end. */
+	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') &&
+	    (run(rust_demangle_callback, name, &output) ||
+	     run(cplus_demangle_v3_callback, name, &output)))
+		return g_intern_string(output.text);
+	return g_intern_string(name);
+}

@@ -1,0 +1,343 @@
+/* Asks libdw, Go's table or the code itself for a rule, and keeps the answer in 16 bytes. */
+#include "core/stacks/rules.h"
+
+#include <dwarf.h>
+
+#define CACHE_SLOTS_FIRST 256
+#define CACHE_SLOTS_MAX (1 << 20)
+#define EXPRESSIONS_MAX 16384
+#define ENTRY_CODE_SIZE 80
+#define CLONE_GAP_MAX 16
+
+const enum register_number saved_registers[SAVED_COUNT] = {
+	REGISTER_BP, REGISTER_BX, REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15,
+};
+
+struct rule_sources {
+	struct elf_file *binary;
+	const struct go_table *go;
+	struct finder *finder;
+	const struct file_clues *clues;
+	struct span debug_link;
+	bool starts_at_entry; /* the entry point is a program's, and not a library's leftover */
+	Dwarf_CFI *eh_frame;
+	bool debug_tried;
+	struct elf_file *debug_file;
+	Dwarf *debug_frame;
+	GPtrArray *expressions; /* of Dwarf_Frame */
+};
+
+static struct rule rule_on_sp(int32_t offset)
+{
+	return (struct rule){ .kind = RULE_OFFSET, .base = REGISTER_SP, .offset = offset };
+}
+
+static struct rule rule_of_kind(enum rule_kind kind)
+{
+	return (struct rule){ .kind = kind };
+}
+
+static void read_eh_frame(struct elf_file *binary)
+{
+	const GElf_Phdr *index = elf_file_segment(binary, PT_GNU_EH_FRAME);
+
+	elf_file_read_named(binary, ".eh_frame_hdr");
+	if (elf_file_read_named(binary, ".eh_frame").size || !index)
+		return;
+	/* Without section headers, all that is known is that the rules share the index's segment.
+	 */
+	for (size_t i = 0; i < binary->segment_count; i++) {
+		const GElf_Phdr *segment = &binary->segments[i];
+
+		if (segment->p_type == PT_LOAD &&
+		    index->p_vaddr - segment->p_vaddr < segment->p_filesz) {
+			elf_file_read(binary, segment->p_offset, segment->p_filesz);
+			break;
+		}
+	}
+}
+
+/* Start-up code begins with `xor %ebp,%ebp` or, in a dynamic loader, `mov %rsp,%rdi`. */
+static bool is_start_up_code(struct span code)
+{
+	uint32_t first = span_u32(code, span_u32(code, 0) == 0xfa1e0ff3 ? 4 : 0) & 0xffffff;
+
+	return (uint16_t)first == 0xed31 || first == 0xed3148 || first == 0xe78948;
+}
+
+void rules_init(struct rules *rules, struct elf_file *binary, const struct go_table *go,
+		struct finder *finder, const struct file_clues *clues)
+{
+	struct rule_sources *sources = g_new(struct rule_sources, 1);
+
+	*sources = (struct rule_sources){ binary, go, finder, clues };
+	sources->debug_link = elf_file_read_named(binary, ".gnu_debuglink");
+	sources->starts_at_entry =
+		is_start_up_code(elf_file_read_address(binary, binary->header.e_entry, 8));
+	sources->expressions = g_ptr_array_new_with_free_func(free);
+	read_eh_frame(binary);
+	sources->eh_frame = dwarf_getcfi_elf(binary->elf);
+	/* Go's .debug_frame only repeats its table. */
+	sources->debug_tried = go->count || elf_file_section(binary, ".debug_frame");
+	if (sources->debug_tried && !go->count)
+		sources->debug_frame = elf_file_dwarf(binary, ".debug_frame");
+	*rules = (struct rules){ g_new0(struct rule, CACHE_SLOTS_FIRST), CACHE_SLOTS_FIRST - 1,
+				 .sources = sources };
+}
+
+void rules_clear(struct rules *rules)
+{
+	struct rule_sources *sources = rules->sources;
+
+	if (!sources)
+		return;
+	g_ptr_array_unref(sources->expressions);
+	dwarf_cfi_end(sources->eh_frame);
+	dwarf_end(sources->debug_frame);
+	elf_file_free(sources->debug_file);
+	g_free(sources);
+	g_free(rules->cache);
+	*rules = (struct rules){};
+}
+
+static Dwarf_CFI *debug_frame(struct rule_sources *sources)
+{
+	if (!sources->debug_tried) {
+		sources->debug_tried = true;
+		sources->debug_file = finder_debug_file(sources->finder, sources->clues,
+							sources->debug_link, ".debug_frame");
+		if (sources->debug_file) {
+			sources->debug_frame = elf_file_dwarf(sources->debug_file, ".debug_frame");
+			descriptor_close(&sources->debug_file->fd);
+		}
+	}
+	return dwarf_getcfi(sources->debug_frame);
+}
+
+enum place {
+	PLACE_UNCHANGED,
+	PLACE_UNDEFINED,
+	PLACE_STACK,
+	PLACE_OTHER
+};
+
+/* Where the caller's value of a register is; on the stack, `words` from the CFA. */
+static enum place register_place(Dwarf_Frame *frame, int number, int8_t *words)
+{
+	Dwarf_Op room[3], *operations;
+	size_t count;
+
+	if (dwarf_frame_register(frame, number, room, &operations, &count))
+		return PLACE_OTHER;
+	if (!count)
+		return operations ? PLACE_UNDEFINED : PLACE_UNCHANGED;
+	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+	    operations[1].atom != DW_OP_plus_uconst)
+		return PLACE_OTHER;
+
+	int64_t offset = operations[1].number;
+
+	*words = (int8_t)(offset / 8);
+	return offset && offset == *words * 8 ? PLACE_STACK : PLACE_OTHER;
+}
+
+static struct rule reduce(Dwarf_Frame *frame)
+{
+	struct rule rule = rule_of_kind(RULE_OFFSET);
+	bool signal;
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &signal);
+	int8_t words = 0;
+	enum place place = register_place(frame, return_column, &words);
+	Dwarf_Op *cfa;
+	size_t count;
+
+	if (signal)
+		return rule_of_kind(RULE_SIGNAL);
+	if (return_column != REGISTER_IP || dwarf_frame_cfa(frame, &cfa, &count) || !count)
+		return rule_of_kind(RULE_NONE);
+	if (place == PLACE_UNDEFINED)
+		return rule_of_kind(RULE_ENTRY);
+	if (place != PLACE_STACK || words != -1 || count != 1 || cfa->atom != DW_OP_bregx ||
+	    cfa->number >= REGISTER_IP || (int64_t)cfa->number2 != (int32_t)cfa->number2)
+		return rule_of_kind(RULE_EXPRESSION);
+
+	rule.base = cfa->number;
+	rule.offset = (int32_t)cfa->number2;
+	/* libdw calls %rbx undefined wherever the rules don't mention it; it is unchanged. */
+	for (size_t i = 0; i < SAVED_COUNT; i++)
+		if (register_place(frame, saved_registers[i], &rule.saved[i]) == PLACE_OTHER)
+			return rule_of_kind(RULE_EXPRESSION);
+	rule.chained = rule.base == REGISTER_BP && rule.offset == 16 && rule.saved[SAVED_BP] == -2;
+	return rule;
+}
+
+static struct rule ask_libdw(struct rule_sources *sources, Dwarf_CFI *table, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	if (!table || dwarf_cfi_addrframe(table, address, &frame))
+		return rule_of_kind(RULE_NONE);
+
+	struct rule rule = reduce(frame);
+
+	if (rule.kind == RULE_EXPRESSION) {
+		rule.offset = sources->expressions->len;
+		g_ptr_array_add(sources->expressions, frame);
+	} else {
+		free(frame);
+	}
+	return rule;
+}
+
+static bool go_is(const struct go_function *function, const char *name)
+{
+	return g_str_has_prefix(function->name, "runtime.") &&
+	       g_str_equal(function->name + strlen("runtime."), name);
+}
+
+static bool go_is_trampoline(const struct go_table *go, uint64_t address)
+{
+	struct go_function function;
+
+	return go_table_find(go, address, &function) &&
+	       (go_is(&function, "sigreturn") || go_is(&function, "sigreturn__sigaction"));
+}
+
+static struct rule ask_go(const struct go_table *go, uint64_t address)
+{
+	struct go_function function;
+
+	if (!go_table_find(go, address, &function))
+		return rule_of_kind(RULE_NONE);
+
+	int32_t size = go_function_frame_size(go, &function, address);
+
+	/* A caller is looked up one byte early, which for the trampoline is before its start. */
+	if (go_is_trampoline(go, address + 1))
+		return rule_of_kind(RULE_SIGNAL);
+	/* mcall and morestack start the scheduler's stack afresh: nothing is above them. */
+	if ((function.outermost && !go_is(&function, "sigtramp")) || go_is(&function, "mcall") ||
+	    go_is(&function, "morestack"))
+		return rule_of_kind(RULE_ENTRY);
+	if (go_is(&function, "asmcgocall") || go_is(&function, "systemstack"))
+		return rule_of_kind(RULE_GO_SYSTEM);
+	if (function.writes_sp)
+		return rule_of_kind(RULE_GO_SWITCH);
+	if (size < 0 || size > INT32_MAX - 8)
+		return rule_of_kind(RULE_NONE);
+
+	struct rule rule = rule_on_sp(size + 8);
+
+	rule.chained = size > 0;
+	rule.saved[SAVED_BP] = size > 0 ? -2 : 0;
+	rule.injected = go_is(&function, "asyncPreempt") || go_is(&function, "sigpanic");
+	return rule;
+}
+
+static bool offset_in(const struct elf_file *file, const char *name, uint64_t address,
+		      uint64_t *offset)
+{
+	const struct elf_section *section = elf_file_section(file, name);
+
+	*offset = section ? address - section->header.sh_addr : 0;
+	return section && *offset < section->header.sh_size;
+}
+
+/* The nearest rule within a few bytes, in the direction of `step`. */
+static struct rule neighbour(struct rule_sources *sources, uint64_t address, int step)
+{
+	struct rule rule = rule_of_kind(RULE_NONE);
+
+	for (int i = 0; rule.kind == RULE_NONE && i < CLONE_GAP_MAX; i++)
+		rule = ask_libdw(sources, sources->eh_frame, address += step);
+	return rule;
+}
+
+/* Code that toolchains leave without rules, and whose shape is fixed. */
+static struct rule ask_conventions(struct rule_sources *sources, uint64_t address)
+{
+	const struct elf_file *binary = sources->binary;
+	uint64_t offset;
+
+	if (sources->starts_at_entry && address - binary->header.e_entry < ENTRY_CODE_SIZE)
+		return rule_of_kind(RULE_ENTRY);
+	/* A lazy stub pushes a word in its last 5 bytes, and the first stub one more. */
+	if (offset_in(binary, ".plt", address, &offset) && elf_file_section(binary, ".dynamic"))
+		return rule_on_sp(offset < 6 ? 16 : offset < 16 ? 24 : offset % 16 < 11 ? 8 : 16);
+	if (offset_in(binary, ".plt", address, &offset) ||
+	    offset_in(binary, ".plt.sec", address, &offset) ||
+	    offset_in(binary, ".plt.got", address, &offset) ||
+	    ((offset_in(binary, ".init", address, &offset) ||
+	      offset_in(binary, ".fini", address, &offset)) &&
+	     !offset))
+		return rule_on_sp(8);
+
+	/* glibc ends clone's rules before the system call, and starts the child's just after. */
+	if (neighbour(sources, address, 1).kind == RULE_ENTRY) {
+		struct rule before = neighbour(sources, address, -1);
+
+		if (before.kind == RULE_OFFSET && before.base == REGISTER_SP &&
+		    before.offset == 8) {
+			before.kind = RULE_CLONE;
+			return before;
+		}
+	}
+	return rule_of_kind(RULE_NONE);
+}
+
+static struct rule ask(struct rule_sources *sources, uint64_t address)
+{
+	struct rule rule = ask_go(sources->go, address);
+
+	if (rule.kind == RULE_NONE)
+		rule = ask_libdw(sources, sources->eh_frame, address);
+	if (rule.kind == RULE_NONE)
+		rule = ask_conventions(sources, address);
+	if (rule.kind == RULE_NONE)
+		rule = ask_libdw(sources, debug_frame(sources), address);
+	return rule;
+}
+
+static void cache_put(struct rules *rules, struct rule rule)
+{
+	uint32_t slot = rules_slot(rules, rule.key);
+
+	while (rules->cache[slot].kind != RULE_UNCACHED)
+		slot = (slot + 1) & rules->mask;
+	rules->cache[slot] = rule;
+	rules->count++;
+}
+
+/* Grows the cache; at its limit, starts it again. */
+static void cache_make_room(struct rules *rules)
+{
+	g_autofree struct rule *old = rules->cache;
+	size_t slots = rules->mask + 1;
+	bool keep = slots < CACHE_SLOTS_MAX && rules->sources->expressions->len < EXPRESSIONS_MAX;
+
+	rules->mask = (keep ? 4 * slots : CACHE_SLOTS_FIRST) - 1;
+	rules->cache = g_new0(struct rule, rules->mask + 1);
+	rules->count = 0;
+	if (!keep)
+		g_ptr_array_set_size(rules->sources->expressions, 0);
+	for (size_t i = 0; keep && i < slots; i++)
+		if (old[i].kind != RULE_UNCACHED)
+			cache_put(rules, old[i]);
+}
+
+struct rule rules_add(struct rules *rules, uint64_t address)
+{
+	if (rules->count > rules->mask / 2 || rules->sources->expressions->len >= EXPRESSIONS_MAX)
+		cache_make_room(rules);
+
+	struct rule rule = ask(rules->sources, address);
+
+	rule.key = address;
+	cache_put(rules, rule);
+	return rule;
+}
+
+Dwarf_Frame *rules_frame(const struct rules *rules, struct rule rule)
+{
+	return rules->sources->expressions->pdata[rule.offset];
+}

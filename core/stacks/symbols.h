@@ -1,0 +1,25 @@
+/* Tables of functions by address. */
+#pragma once
+
+#include "core/stacks/elf_file.h"
+
+struct symbols;
+
+/* From ".symtab" or ".dynsym"; NULL if there is none. The names stay in `file`. */
+struct symbols *symbols_read(struct elf_file *file, const char *section);
+
+/*
+ * Ends each function whose size is not recorded where `binary` has unwind rules for another, so
+ * that it does not lend its name to a neighbour whose symbol was stripped.
+ */
+void symbols_trim(struct symbols *symbols, struct elf_file *binary);
+
+/* The stubs of the procedure linkage table, each under the name of the function that it calls. */
+struct symbols *symbols_read_stubs(struct elf_file *file, const struct symbols *functions);
+
+/* The raw name of the function that covers `address`, or NULL. Both accept NULL. */
+const char *symbols_find(const struct symbols *symbols, uint64_t address);
+void symbols_free(struct symbols *symbols);
+
+/* Demangled, without parameters or symbol version, and interned. Accepts NULL. */
+const char *symbol_demangle(const char *raw);
