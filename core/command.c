@@ -3,15 +3,26 @@
 
 #include "core/text.h"
 
+#include <fcntl.h>
 #include <locale.h>
+#include <unistd.h>
 
 /* The linker gathers every COMMAND between these. */
 extern const struct command __start_commands[] __attribute__((weak));
 extern const struct command __stop_commands[] __attribute__((weak));
 
+/* Otherwise a file of ours could take a closed descriptor's number, and receive our messages. */
+static void standard_descriptors_reserve(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
 int command_dispatch(const char *program, int argc, char **argv,
 		     int (*record)(int argc, char **argv))
 {
+	standard_descriptors_reserve();
 	g_set_prgname(program);
 	/* GLib prints help in the locale's character set; numbers stay in C's form. */
 	setlocale(LC_CTYPE, "C.UTF-8");

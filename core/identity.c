@@ -5,6 +5,8 @@ const struct identity *identity_new(const struct identity *draft)
 {
 	struct identity *identity = (g_atomic_rc_box_dup)(sizeof(*draft), draft);
 
+	identity->user = g_strdup(draft->user);
+	identity->login_user = g_strdup(draft->login_user);
 	identity->comm = g_strdup(draft->comm);
 	identity->exe = g_strdup(draft->exe);
 	identity->cmdline = (const char *const *)g_strdupv((char **)draft->cmdline);
@@ -22,6 +24,8 @@ static void identity_clear(void *box)
 {
 	struct identity *identity = box;
 
+	g_free((char *)identity->user);
+	g_free((char *)identity->login_user);
 	g_free((char *)identity->comm);
 	g_free((char *)identity->exe);
 	g_strfreev((char **)identity->cmdline);

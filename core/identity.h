@@ -13,6 +13,8 @@ struct identity {
 	uint64_t start_time; /* in clock ticks since boot, as in /proc: tells reused pids apart */
 	uid_t uid;
 	uid_t login_uid;
+	const char *user; /* names, where a log gives them; recordings keep only the numbers */
+	const char *login_user;
 	const char *comm;
 	const char *exe;
 	const char *const *cmdline; /* NULL-terminated */

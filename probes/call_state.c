@@ -79,6 +79,13 @@ static bool timer_creation_read(const struct memory *memory, const uint64_t *arg
 	return true;
 }
 
+enum scope owner_scope_of(int type)
+{
+	if (type == F_OWNER_TID)
+		return SCOPE_THREAD;
+	return type == F_OWNER_PGRP ? SCOPE_GROUP : SCOPE_PROCESS;
+}
+
 static void owner_set(struct call_state *state, int owner, enum scope scope)
 {
 	state->descriptor.known = DESCRIPTOR_OWNER;
@@ -118,10 +125,7 @@ static bool fcntl_read(const struct memory *memory, const uint64_t *arguments,
 	default:
 		if (!memory->read(memory->context, arguments[2], &owner, sizeof(owner)))
 			return false;
-		owner_set(state, owner.pid,
-			  owner.type == F_OWNER_TID    ? SCOPE_THREAD
-			  : owner.type == F_OWNER_PGRP ? SCOPE_GROUP
-						       : SCOPE_PROCESS);
+		owner_set(state, owner.pid, owner_scope_of(owner.type));
 		return true;
 	}
 }

@@ -72,3 +72,6 @@ enum interruption interruption_of(int64_t result, enum action action, uint64_t f
 
 /* ACTION_DEFAULT, ACTION_IGNORE or ACTION_HANDLER. */
 enum action action_of(uint64_t handler);
+
+/* The scope for an F_OWNER_ value. */
+enum scope owner_scope_of(int type);

@@ -64,3 +64,7 @@ struct probe {
 extern const struct backend bpf_backend;
 extern const struct backend ptrace_backend;
 extern const struct backend audit_backend;
+
+/* Sees no signals. At DEPTH_NONE it follows only the targets themselves; else their children too.
+ */
+extern const struct backend proc_backend;

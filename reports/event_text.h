@@ -19,6 +19,9 @@ char *stack_describe(const struct stack *stack, unsigned limit);
 /* The index of that first frame: the code that asked, not the wrapper that made the call. */
 uint32_t stack_caller_index(const struct stack *stack);
 
+/* "kill (pid 7)". */
+char *identity_describe(const struct identity *identity);
+
 /* These return new references, and JSON null for NULL. */
 
 /* { pid, comm, exe, cmdline, uid, login_uid, cgroup, inner_pid, ancestors }. */

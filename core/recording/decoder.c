@@ -190,7 +190,7 @@ static void stack_define(struct decoder *decoder, struct cursor body)
 
 static void identity_define(struct decoder *decoder, struct cursor body)
 {
-	struct identity draft;
+	struct identity draft = IDENTITY_UNKNOWN;
 	int ancestors = 0;
 
 	draft.pid = unzigzag(varint_get(decoder, &body));

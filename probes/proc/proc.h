@@ -23,7 +23,14 @@ struct proc_status {
 	uint64_t caught;
 	uint64_t switches; /* context switches so far */
 	int seccomp_mode;
+	int threads;
 };
+
+/* A leader that left before its threads is a zombie in a process that lives on. */
+static inline bool proc_status_is_dead(const struct proc_status *status)
+{
+	return (status->state == 'Z' || status->state == 'X') && status->threads <= 1;
+}
 
 /* `tid` is any thread's id. False, with errno, if it is gone or hidden. */
 bool proc_status_read(pid_t tid, struct proc_status *status);
@@ -40,12 +47,23 @@ char *proc_link(pid_t pid, const char *name);
 /* What descriptor `fd` is open on, or NULL. */
 char *proc_descriptor_object(pid_t pid, int fd);
 
+/* Its open descriptors, as an array of int; and the O_ flags of one, or -1. */
+GArray *proc_descriptors(pid_t pid);
+int proc_descriptor_flags(pid_t pid, int fd);
+
+/* The numbers that name entries of a folder, as an array of int. */
+GArray *proc_numbers(const char *path);
+
 /* Arrays of pid_t; empty if the process is gone. */
 GArray *proc_processes(void);
 GArray *proc_threads(pid_t pid);
 
 /* `pids` and all their living descendants, parents first, without ourselves. */
 GArray *proc_tree(const pid_t *pids, size_t count);
+
+/* The processes that `targets` stands for right now, parents first. */
+struct targets;
+GArray *proc_targets(const struct targets *targets);
 
 /* The parts of a snapshot. */
 enum snapshot_part {
@@ -59,6 +77,12 @@ enum snapshot_part {
 
 /* Emits the state of `pid` as snapshot events. False if it is gone. */
 bool proc_snapshot(pid_t pid, enum snapshot_part parts, bool launched, struct event_sink sink);
+
+/* The EVENT_THREAD for a status. It borrows the name. */
+struct event proc_thread_event(pid_t tid, const struct proc_status *status);
+
+/* The EVENT_EXIT for a wait status. */
+struct event exit_event_of(enum origin from, uint64_t time, pid_t pid, int wait_status);
 
 /* Emits the EVENT_FILEs of a process stopped at its exit; `abnormal` adds its writable files. */
 void proc_emit_files(pid_t pid, pid_t tid, bool abnormal, struct event_sink sink);
