@@ -1,0 +1,22 @@
+/* Empties the rings: follows the tasks, unwinds each sample in place, and counts what is lost. */
+#pragma once
+
+#include "collector/sampler/worker.h"
+
+struct drain;
+
+/* One thread at a time may use it. */
+struct drain *drain_new(const struct plan *plan, struct spaces *spaces, struct worker *worker);
+void drain_free(struct drain *drain);
+
+/* Before sampling begins: gets ready for the targets, and for `program` if one is launched. */
+void drain_prepare(struct drain *drain, const struct targets *targets, const char *program);
+
+void drain_read(struct drain *drain);
+
+/* Hands the samples read so far, and the losses, to the worker. */
+void drain_flush(struct drain *drain);
+
+/* Takes the kernel's own count of dropped records: the rings report only those that others follow.
+ */
+void drain_settle(struct drain *drain, uint64_t dropped);
