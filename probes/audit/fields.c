@@ -30,6 +30,28 @@ const char *audit_stamp_parse(const char *text, struct audit_record *record)
 	return *end == ')' ? end + 1 : NULL;
 }
 
+int audit_type_parse(const char *text)
+{
+	static const struct {
+		const char *name;
+		int type;
+	} types[] = {
+		{ "SYSCALL ", AUDIT_SYSCALL },     { "OBJ_PID ", AUDIT_OBJ_PID },
+		{ "PROCTITLE ", AUDIT_PROCTITLE }, { "ANOM_ABEND ", AUDIT_ANOM_ABEND },
+		{ "SECCOMP ", AUDIT_SECCOMP },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+		if (g_str_has_prefix(text, types[i].name))
+			return types[i].type;
+	text += g_str_has_prefix(text, "UNKNOWN[") ? strlen("UNKNOWN[") : 0;
+
+	/* The end mark is ignored, since a reversed log has it first. */
+	long type = strtol(text, NULL, 10);
+
+	return type == AUDIT_EOE ? 0 : (uint16_t)type;
+}
+
 const char *field_find(const struct audit_record *record, const char *name)
 {
 	size_t length = strlen(name);

@@ -14,6 +14,9 @@ struct audit_record {
 /* Reads "1798906028.404:4)", and returns what follows it; NULL if `text` is something else. */
 const char *audit_stamp_parse(const char *text, struct audit_record *record);
 
+/* Reads the "SYSCALL " or "1300 " that follows "type=" in a log; 0 for a name that we don't use. */
+int audit_type_parse(const char *text);
+
 /* Where the value of field `name` starts, or NULL. */
 const char *field_find(const struct audit_record *record, const char *name);
 

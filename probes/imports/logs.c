@@ -44,28 +44,6 @@ struct log {
 	bool many_nodes;
 };
 
-static int type_parse(const char *text)
-{
-	static const struct {
-		const char *name;
-		int type;
-	} types[] = {
-		{ "SYSCALL ", AUDIT_SYSCALL },     { "OBJ_PID ", AUDIT_OBJ_PID },
-		{ "PROCTITLE ", AUDIT_PROCTITLE }, { "ANOM_ABEND ", AUDIT_ANOM_ABEND },
-		{ "SECCOMP ", AUDIT_SECCOMP },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
-		if (g_str_has_prefix(text, types[i].name))
-			return types[i].type;
-	text += g_str_has_prefix(text, "UNKNOWN[") ? strlen("UNKNOWN[") : 0;
-
-	/* The end mark is ignored, since a reversed log has it first. */
-	long type = strtol(text, NULL, 10);
-
-	return type == AUDIT_EOE ? 0 : (uint16_t)type;
-}
-
 static void account_note(struct account *account, uint64_t time, bool dated, bool rough)
 {
 	account->first_time = account->lines++ ? MIN(account->first_time, time) : time;
@@ -107,7 +85,7 @@ static bool stamped_take(struct log *log, const struct log_line *line)
 		return false;
 
 	const char *stamp = strstr(text, "audit(");
-	struct audit_record record = { .type = type_parse(text + strlen("type=")) };
+	struct audit_record record = { .type = audit_type_parse(text + strlen("type=")) };
 	const char *end = stamp ? audit_stamp_parse(stamp + strlen("audit("), &record) : NULL;
 
 	if (end) {
@@ -135,7 +113,8 @@ static bool journal_take(struct log *log, const struct log_line *line)
 
 	text = tag ? tag + strlen(" audit: ") : text;
 
-	struct audit_record record = { .type = type_parse(text), .text = strchrnul(text, ' ') };
+	struct audit_record record = { .type = audit_type_parse(text),
+				       .text = strchrnul(text, ' ') };
 
 	if (!tagged && !tag)
 		return false;

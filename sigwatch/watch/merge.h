@@ -1,4 +1,8 @@
-/* Joins audit's view of sends to another back end's events, so that no signal shows twice. */
+/*
+ * Joins audit's view of sends to another back end's events, so that no signal shows twice. Audit
+ * sees the whole host: its sends are kept if they are to or from a process that the other events
+ * introduce, so all of those must pass through here too.
+ */
 #pragma once
 
 #include "core/event.h"
@@ -12,6 +16,12 @@ void merge_add(void *merge, const struct event *event);
 
 /* Emits what has waited long enough. Called after each round of draining. */
 void merge_tick(struct merge *merge);
+
+/*
+ * Whether an event still waits for audit, whose record of a kill can come after the death. Keep
+ * draining until it does not, which takes half a second at most, before closing the probes.
+ */
+bool merge_is_waiting(const struct merge *merge);
 
 /* Emits the rest, and frees the merge. */
 void merge_close(struct merge *merge);
