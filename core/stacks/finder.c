@@ -24,6 +24,7 @@ struct wanted {
 	const char *build_id;
 	ino_t inode;         /* counts without a build id */
 	const uint32_t *crc; /* likewise */
+	uint64_t crc_size;   /* how much of the file that covers */
 	const char *section; /* that it must have; NULL for the code itself */
 	struct stat *status; /* of the last candidate */
 };
@@ -46,14 +47,24 @@ void finder_free(struct finder *finder)
 	g_free(finder);
 }
 
-static bool crc_matches(const struct elf_file *file, uint32_t expected)
+void file_clues_from_page(struct file_clues *clues, const void *page)
+{
+	g_autoptr(elf_file) start = elf_file_from_memory(page, FIRST_PAGE_SIZE);
+
+	if (start && start->build_id)
+		clues->build_id = g_strdup(start->build_id);
+	else if (start)
+		clues->first_page_crc = crc32(0, page, FIRST_PAGE_SIZE);
+}
+
+static bool crc_matches(const struct elf_file *file, uint64_t size, uint32_t expected)
 {
 	uint8_t block[65536];
 	uLong crc = 0;
 	ssize_t got;
 
-	for (size_t at = 0; at < MIN(file->size, ELF_DWARF_SIZE_MAX); at += got) {
-		got = pread(file->fd, block, sizeof(block), at);
+	for (size_t at = 0; at < MIN(file->size, size); at += got) {
+		got = pread(file->fd, block, MIN(sizeof(block), size - at), at);
 		if (got <= 0)
 			return false;
 		crc = crc32(crc, block, got);
@@ -71,7 +82,7 @@ static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
 	if (wanted->build_id)
 		return build_id_equal(wanted->build_id, file->build_id);
 	if (wanted->crc)
-		return crc_matches(file, *wanted->crc);
+		return crc_matches(file, wanted->crc_size, *wanted->crc);
 	return !wanted->inode || wanted->inode == wanted->status->st_ino;
 }
 
@@ -221,7 +232,10 @@ int finder_open_mapped(const struct file_clues *clues, struct stat *status)
 struct elf_file *finder_binary(struct finder *finder, const struct file_clues *clues,
 			       struct stat *status)
 {
-	struct wanted wanted = { clues->build_id, clues->inode, .status = status };
+	struct wanted wanted = { clues->build_id, clues->inode,
+				 clues->first_page_crc ? &clues->first_page_crc : NULL,
+				 FIRST_PAGE_SIZE, .status = status };
+	g_autofree char *name = wanted.crc ? g_path_get_basename(clues->path) : NULL;
 
 	for (size_t turn = 0; turn < PLACES; turn++) {
 		int fd = open_place(clues, place_in_turn(turn), status);
@@ -231,7 +245,7 @@ struct elf_file *finder_binary(struct finder *finder, const struct file_clues *c
 		if (file && is_wanted(file, &wanted))
 			return g_steal_pointer(&file);
 	}
-	return try_search_dirs(finder, NULL, &wanted) ?: try_debuginfod(finder, &wanted);
+	return try_search_dirs(finder, name, &wanted) ?: try_debuginfod(finder, &wanted);
 }
 
 static struct elf_file *try_beside(const struct file_clues *clues, const char *name,
@@ -255,7 +269,9 @@ struct elf_file *finder_debug_file(struct finder *finder, const struct file_clue
 	const char *id = clues->build_id, *name = span_string(link, 0);
 	uint32_t crc = name ? span_u32(link, (strlen(name) + 4) & ~3UL) : 0;
 	struct stat status;
-	struct wanted wanted = { id, .crc = &crc, .section = section, .status = &status };
+	struct wanted wanted = {
+		id, 0, &crc, ELF_DWARF_SIZE_MAX, .section = section, .status = &status
+	};
 	struct elf_file *file = NULL;
 
 	if (id && strlen(id) > 2) {

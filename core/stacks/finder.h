@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/stacks/elf_file.h"
+#include "core/stacks/spaces.h"
 
 #include <sys/stat.h>
 
@@ -10,8 +11,9 @@
 /* What is known of a mapped file. */
 struct file_clues {
 	char *path;
-	char *build_id; /* or NULL */
-	ino_t inode;    /* or 0 */
+	char *build_id;          /* or NULL */
+	ino_t inode;             /* or 0 */
+	uint32_t first_page_crc; /* or 0 */
 	/* A live process that maps it, then its ancestors, which may outlive it in its container.
 	 */
 	pid_t witnesses[WITNESSES_MAX];
@@ -20,6 +22,9 @@ struct file_clues {
 };
 
 struct finder;
+
+/* Sets the build id, which the caller frees, or else the checksum, from a file's first page. */
+void file_clues_from_page(struct file_clues *clues, const void *page);
 
 struct finder *finder_new(const char *const *search_dirs, bool download);
 void finder_free(struct finder *finder);

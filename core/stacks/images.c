@@ -205,6 +205,7 @@ static struct image *add_file(struct images *images, const struct mapping *mappi
 	image->key = g_strdup(key);
 	image->clues.build_id = g_strdup(clues->build_id);
 	image->clues.inode = clues->inode;
+	image->clues.first_page_crc = clues->first_page_crc;
 	g_hash_table_replace(images->by_key, image->key, image);
 	if (vdso && mapping->contents)
 		image->file = elf_file_from_memory(mapping->contents, mapping->size);
@@ -221,8 +222,15 @@ struct image *images_map(struct images *images, const struct mapping *mapping,
 			 const pid_t witnesses[WITNESSES_MAX])
 {
 	g_autofree char *path = g_strdup(mapping->path);
-	g_autofree char *build_id = build_id_text(mapping->build_id, mapping->build_id_size);
-	struct file_clues clues = { path, build_id, build_id ? 0 : mapping->inode };
+	struct file_clues clues = { path,
+				    build_id_text(mapping->build_id, mapping->build_id_size) };
+
+	if (!clues.build_id && mapping->first_page)
+		file_clues_from_page(&clues, mapping->first_page);
+
+	g_autofree char *build_id = clues.build_id;
+
+	clues.inode = build_id ? 0 : mapping->inode;
 
 	if (g_str_has_suffix(path, DELETED))
 		path[strlen(path) - strlen(DELETED)] = '\0';
@@ -230,10 +238,11 @@ struct image *images_map(struct images *images, const struct mapping *mapping,
 
 	/* 32-bit processes have a vdso of their own. */
 	bool low_vdso = g_str_equal(path, MODULE_VDSO) && mapping->start <= UINT32_MAX;
-	g_autofree char *key = build_id
-				       ? g_strconcat(build_id, path, NULL)
-				       : g_strdup_printf("%jx:%jx:%d%s", (uintmax_t)mapping->device,
-							 (uintmax_t)mapping->inode, low_vdso, path);
+	g_autofree char *key =
+		build_id ? g_strconcat(build_id, path, NULL)
+			 : g_strdup_printf("%jx:%jx:%d%s", (uintmax_t)mapping->device,
+					   (uintmax_t)mapping->inode ?: clues.first_page_crc,
+					   low_vdso, path);
 	struct image *image = g_hash_table_lookup(images->by_key, key);
 
 	if (!image || (images->live && !build_id && image->kind == IMAGE_FILE && !image->mappings &&

@@ -276,6 +276,11 @@ bool spaces_go_layout(struct spaces *spaces, pid_t pid, uint64_t address, struct
 	return true;
 }
 
+bool raw_frame_lacks_binary(const struct raw_frame *frame)
+{
+	return frame->image->kind == IMAGE_FILE && frame->offset & MARK_FILE_OFFSET;
+}
+
 const struct stack *raw_stack_name(struct spaces *spaces, const struct raw_frame *frames,
 				   uint32_t depth, enum stack_end end)
 {

@@ -27,6 +27,8 @@ struct spaces_options {
 	bool (*name_kernel)(uint64_t address, const char **function);
 };
 
+#define FIRST_PAGE_SIZE 4096
+
 /* An executable mapping. Its path and file are the target's, and are not trusted. */
 struct mapping {
 	uint64_t start;
@@ -37,7 +39,8 @@ struct mapping {
 	size_t build_id_size;
 	dev_t device;
 	ino_t inode;
-	const void *contents; /* of a vdso, where the source has its `size` bytes */
+	const void *first_page; /* of the file, as a core keeps it: identifies the build; or NULL */
+	const void *contents;   /* of a vdso, where the source has its `size` bytes */
 };
 
 /* Bytes of a stack, from `address` up. */
@@ -77,6 +80,7 @@ struct raw_frame {
 struct raw_stack {
 	enum stack_end end;
 	uint32_t depth;
+	uint64_t signal_context; /* the address of the outermost signal frame's ucontext, or 0 */
 	struct raw_frame frames[STACK_DEPTH_MAX]; /* innermost first */
 };
 
@@ -107,6 +111,9 @@ bool spaces_go_layout(struct spaces *spaces, pid_t pid, uint64_t address, struct
 
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct unwind_input *input,
 		   struct raw_stack *raw);
+
+/* Whether the frame is in a file that could not be found. */
+bool raw_frame_lacks_binary(const struct raw_frame *frame);
 
 /* Returns a new reference. */
 const struct stack *raw_stack_name(struct spaces *spaces, const struct raw_frame *frames,

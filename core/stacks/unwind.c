@@ -23,7 +23,7 @@ struct walk {
 	uint64_t ip;
 	uint64_t sp;
 	bool interrupted; /* `ip` is the next instruction to run, and not a return address */
-	bool crossed_signal;
+
 	struct registers base; /* as they were before the steps */
 	size_t step_count;
 	struct step steps[STACK_DEPTH_MAX];
@@ -243,7 +243,7 @@ static bool step_over_signal(struct walk *walk)
 		walk->base.value[number] = value;
 	}
 	walk->base.known = REGISTERS_ALL;
-	walk->crossed_signal = true;
+	walk->raw->signal_context = walk->sp;
 	return restart(walk, true);
 }
 
@@ -307,7 +307,7 @@ static bool step_across_go_stacks(struct walk *walk, struct rule rule)
 
 	if (known && stack_read(input, bp + 8, &word))
 		return step_to(walk, bp + 16, chained_rule);
-	if (rule.kind == RULE_GO_SYSTEM && input->goroutine_length && !walk->crossed_signal)
+	if (rule.kind == RULE_GO_SYSTEM && input->goroutine_length && !walk->raw->signal_context)
 		return follow_addresses(walk, input->goroutine, input->goroutine_length, true);
 	return known ? follow_chain(walk, bp, STACK_COPY_ENDED) : stop(walk, STACK_COPY_ENDED);
 }
@@ -395,9 +395,10 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct unwind_input *
 	walk.input = input;
 	walk.raw = raw;
 	walk.region = NULL;
-	walk.crossed_signal = false;
+
 	walk.base = input->registers;
 	raw->depth = 0;
+	raw->signal_context = 0;
 	raw->end = STACK_NOT_CAPTURED;
 
 	for (size_t i = 0; i < input->kernel_length; i++)
