@@ -4,6 +4,7 @@
 #include "reproducers/guest/protocol.h"
 #include "reproducers/guest/qemu.h"
 #include "reproducers/runner/child.h"
+#include "reproducers/runner/keep.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -175,16 +176,12 @@ static enum job_outcome session_follow(struct session *session, const struct qem
 
 static char *console_tail(const GString *console)
 {
-	GString *tail = g_string_new(NULL);
-	size_t start = console->len;
+	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (int lines = 0; start; start--)
-		if (console->str[start - 1] == '\n' && ++lines > CONSOLE_LINES)
-			break;
-	for (size_t at = start; at < console->len; at++)
+	for (size_t at = 0; at < console->len; at++)
 		if (console->str[at] && console->str[at] != '\r')
-			g_string_append_c(tail, console->str[at]);
-	return g_string_free(tail, false);
+			g_string_append_c(text, console->str[at]);
+	return g_strdup(last_lines(text->str, CONSOLE_LINES));
 }
 
 /* A guest that did not boot fails every job that is left, and one that did only the running one. */
@@ -257,12 +254,8 @@ bool guest_job_save_files(const struct guest_job *job, const char *folder, GErro
 	g_hash_table_iter_init(&files, job->files);
 	while (g_hash_table_iter_next(&files, (void **)&name, (void **)&data)) {
 		g_autofree char *path = g_build_filename(folder, name, NULL);
-		g_autofree char *parent = g_path_get_dirname(path);
 
-		if (g_mkdir_with_parents(parent, 0700))
-			return fail_errno(error, "can't make %s", parent);
-		if (!g_file_set_contents_full(path, data->str, data->len,
-					      G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
+		if (!file_keep(path, data->str, data->len, error))
 			return false;
 	}
 	return true;

@@ -131,7 +131,8 @@ char *child_output(const char *const *arguments, GError **error)
 
 static void interruption_note(int signo)
 {
-	interruption = signo;
+	if (signo != SIGCHLD)
+		interruption = signo;
 }
 
 void interruption_arm(void)
@@ -160,4 +161,28 @@ bool interruptible_poll(struct pollfd *fds, size_t count, uint64_t deadline)
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	return ready > 0;
+}
+
+bool interruptible_wait(pid_t pid)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	signal(SIGCHLD, interruption_note);
+	while (!interruption && !waitpid(pid, NULL, WNOHANG))
+		sigsuspend(&before);
+
+	bool reaped = !interruption;
+
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return reaped;
+}
+
+void interruption_disarm(void)
+{
+	signals_reset();
+	if (interruption)
+		raise(interruption);
 }

@@ -43,3 +43,9 @@ int interruption_signal(void);
 
 /* False once `deadline` (on clock_now) has passed or we were asked to end. */
 bool interruptible_poll(struct pollfd *fds, size_t count, uint64_t deadline);
+
+/* Reaps the child, or returns false if we were asked to end first. */
+bool interruptible_wait(pid_t pid);
+
+/* Restores the default actions, and ends this process if it was asked to. */
+void interruption_disarm(void);
