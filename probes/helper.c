@@ -43,7 +43,6 @@ int helper_detach(const char *name, int kept)
 	for (int fd = 0; fd < KEPT_DESCRIPTOR; fd++)
 		dup2(null, fd);
 	closefrom(KEPT_DESCRIPTOR + 1);
-	if (chdir("/"))
-		errno = 0;
+	(void)!chdir("/");
 	return KEPT_DESCRIPTOR;
 }

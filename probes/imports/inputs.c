@@ -28,6 +28,7 @@ struct input {
 	const struct importer *importer; /* NULL for a recording */
 	bool optional;                   /* a log that we chose to look at, not the user */
 	uint64_t boot_time;
+	bool segment; /* from a folder, whose recordings don't overlap */
 };
 
 struct inputs {
@@ -75,9 +76,9 @@ static bool kind_detect(struct input *input, GError **error)
 	return fail(error, EINVAL, "%s is not " INPUTS_EXPECTED, input->path);
 }
 
-static bool file_add(struct inputs *inputs, const char *path, GError **error)
+static bool file_add(struct inputs *inputs, const char *path, bool segment, GError **error)
 {
-	struct input input = { .bytes = input_load(path, error) };
+	struct input input = { .bytes = input_load(path, error), .segment = segment };
 
 	if (!input.bytes)
 		return false;
@@ -112,7 +113,7 @@ static bool folder_add(struct inputs *inputs, const char *path, GError **error)
 		g_autoptr(GError) problem = NULL;
 		g_autoptr(GBytes) bytes = NULL;
 
-		if (file_add(inputs, segments->pdata[i], &problem))
+		if (file_add(inputs, segments->pdata[i], true, &problem))
 			continue;
 		/* A running flight recorder deletes its oldest segment, and starts an empty one. */
 		bytes = input_load(segments->pdata[i], NULL);
@@ -126,7 +127,7 @@ bool inputs_add(struct inputs *inputs, const char *path, GError **error)
 {
 	bool folder = !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_DIR);
 
-	return (folder ? folder_add : file_add)(inputs, path, error);
+	return folder ? folder_add(inputs, path, error) : file_add(inputs, path, false, error);
 }
 
 void inputs_add_log(struct inputs *inputs, const char *name, GBytes *bytes, uint64_t boot_time)
@@ -207,7 +208,7 @@ static bool story_tell(const struct inputs *inputs, enum recording_part parts, s
 	for (guint i = 0; i < count; i++) {
 		if (list[i].importer)
 			continue;
-		sinks[i] = witness_sink(story_recording(story));
+		sinks[i] = witness_sink(story_recording(story, !list[i].segment));
 		if (holding && !input_emit(inputs, &list[i], RECORDING_EVENTS, sinks[i], error))
 			return false;
 	}

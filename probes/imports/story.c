@@ -8,10 +8,20 @@
 /* After this long, another name for a pid is taken for another process, not for its thread. */
 #define THREAD_NAME_SPAN (10 * NS_PER_S)
 
+/* How far two recorders' times for one event may differ. */
+#define RECORDER_SKEW (100 * NS_PER_MS)
+
 /* The subject of each living pid, as far as the output knows. */
 struct introduction {
 	const struct subject *subject; /* NULL if a recording follows the process */
+	uint64_t first_seen;
 	uint64_t last_seen;
+};
+
+struct life {
+	const struct witness *teller;
+	uint64_t start;
+	uint64_t end;
 };
 
 static void entry_free(void *data)
@@ -51,6 +61,7 @@ struct story *story_new(struct event_sink output)
 	story->entries = g_ptr_array_new_with_free_func(entry_free);
 	story->wanted = g_hash_table_new(NULL, NULL);
 	story->introduced = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	story->lives = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return story;
 }
 
@@ -61,6 +72,7 @@ void story_free(struct story *story)
 	g_ptr_array_unref(story->entries);
 	g_hash_table_unref(story->wanted);
 	g_hash_table_unref(story->introduced);
+	g_hash_table_unref(story->lives);
 	g_free(story);
 }
 
@@ -79,11 +91,12 @@ struct witness *story_witness(struct story *story, const char *name)
 	return witness;
 }
 
-struct witness *story_recording(struct story *story)
+struct witness *story_recording(struct story *story, bool exclusive)
 {
 	struct witness *witness = story_witness(story, NULL);
 
 	witness->streamed = true;
+	witness->exclusive = exclusive;
 	witness->clock = WITNESS_EXACT;
 	return witness;
 }
@@ -223,6 +236,35 @@ static void held_emit_until(struct story *story, uint64_t time)
 	}
 }
 
+static void life_follow(const struct witness *witness, const struct event *event)
+{
+	struct story *story = witness->story;
+	void *key = GINT_TO_POINTER(event->pid);
+	uint64_t time = event->time + witness->shift;
+	const struct introduction *known;
+
+	if (event_birth(event))
+		introduction_add(story, event_birth(event))->first_seen = time;
+	if (event->type != EVENT_EXIT || !witness->exclusive ||
+	    !(known = g_hash_table_lookup(story->introduced, key)))
+		return;
+
+	struct life life = { witness, known->first_seen - RECORDER_SKEW, time + RECORDER_SKEW };
+
+	g_hash_table_insert(story->lives, key, g_memdup2(&life, sizeof(life)));
+}
+
+static bool is_told_already(const struct witness *witness, const struct event *event)
+{
+	pid_t pid = event->holder ?: event_birth(event) ?: event->pid;
+	const struct life *life = g_hash_table_lookup(witness->story->lives, GINT_TO_POINTER(pid));
+	uint64_t time = event->time + witness->shift;
+
+	return life && life->teller != witness && event->type != EVENT_SAMPLE &&
+	       event->type != EVENT_START && event->type != EVENT_END && time >= life->start &&
+	       time <= life->end;
+}
+
 static void recorded_emit(struct witness *witness, const struct event *recorded)
 {
 	struct story *story = witness->story;
@@ -233,8 +275,7 @@ static void recorded_emit(struct witness *witness, const struct event *recorded)
 
 	if (!event.holder)
 		held_emit_until(story, event.time + witness->shift);
-	if (event.type == EVENT_PROCESS || (event.type == EVENT_FORK && !event.fork.thread))
-		introduction_add(story, event.type == EVENT_FORK ? event.fork.child : event.pid);
+	life_follow(witness, &event);
 	/* Ids stay as recorded for as long as that keeps them rising. */
 	if (event.id && !event.holder && event.id + story->id_shift <= story->last_id)
 		story->id_shift = story->last_id + 1 - event.id;
@@ -257,10 +298,10 @@ static void recorded_add(struct witness *witness, const struct event *event)
 		witness->shift = witness->shift ?: story->recording_shift;
 	}
 	witness->last_time = MAX(witness->last_time, event->time);
-	if (story->settled)
-		recorded_emit(witness, event);
-	else
+	if (!story->settled)
 		recorded_compare(witness, event);
+	else if (!is_told_already(witness, event))
+		recorded_emit(witness, event);
 }
 
 static void witness_add(void *context, const struct event *event)

@@ -24,8 +24,11 @@ void story_free(struct story *story);
 /* `name` is for messages. An EVENT_START with a wall time sets the witness's clock. */
 struct witness *story_witness(struct story *story, const char *name);
 
-/* A recording. Its first reading must follow that of every held witness, and may be skipped. */
-struct witness *story_recording(struct story *story);
+/*
+ * A recording. Its first reading must follow that of every held witness, and may be skipped. With
+ * `exclusive`, later recordings are not heard about a process whose end this one tells.
+ */
+struct witness *story_recording(struct story *story, bool exclusive);
 
 /* Says that the witness's times, plus `shift`, are on this clock. */
 void witness_set_clock(struct witness *witness, enum witness_clock clock, int64_t shift);

@@ -11,6 +11,7 @@ struct witness {
 	uint64_t shift; /* added, modulo 2^64, to its times */
 	bool placed;    /* its order relative to the other placed witnesses is known */
 	bool streamed;
+	bool exclusive;
 	uint64_t last_time; /* of a recording */
 	GPtrArray *entries;
 	GHashTable *subjects; /* by pid: the latest of each */
@@ -39,6 +40,8 @@ struct story {
 	GPtrArray *entries; /* in order, once settled */
 	GHashTable *wanted; /* the pids that held events are about */
 	GHashTable *introduced;
+	GHashTable
+		*lives; /* by pid: the latest process that an exclusive recording told to its end */
 	bool settled;
 	guint next;
 	uint64_t last_id;

@@ -203,8 +203,8 @@ static void other_emit(struct merge *merge, const struct held *held)
 
 	if (event.type == EVENT_SIGNAL || event.type == EVENT_EXIT)
 		audited_emit_before(merge, &event);
-	if (event.type == EVENT_PROCESS || (event.type == EVENT_FORK && !event.fork.thread))
-		watched_add(merge, event.type == EVENT_FORK ? event.fork.child : event.pid);
+	if (event_birth(&event))
+		watched_add(merge, event_birth(&event));
 	if (!held->paired && audit_may_see(&event) &&
 	    (balance = balance_find(merge, &event, now))) {
 		if (balance->audited) {
