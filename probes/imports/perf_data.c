@@ -1,7 +1,6 @@
 /* A perf.data file as events: its samples, unwound and named as live ones are, and its damage. */
 #include "probes/imports/imports.h"
 #include "probes/imports/perf_scan.h"
-#include "probes/kernel_names.h"
 #include "probes/perf/event_kinds.h"
 #include "probes/perf/stack_cache.h"
 #include "probes/perf/tasks.h"
@@ -295,7 +294,6 @@ static bool perf_data_parse(const char *path, GBytes *bytes, const struct import
 	import->spaces = spaces_new(&(struct spaces_options){
 		.search_dirs = options->search_dirs,
 		.download = true,
-		.name_kernel = kernel_name_by_bpf,
 	});
 	import->tasks = tasks_new(import->spaces, false);
 	import->stacks = stack_cache_new(import->spaces);
