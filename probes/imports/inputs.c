@@ -8,6 +8,8 @@
 
 /* Logs come last, since any text may be one. */
 static const struct importer *const importers[] = {
+	&perf_data_importer,
+	&core_importer,
 	&log_importer,
 };
 

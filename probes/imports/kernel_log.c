@@ -141,8 +141,7 @@ static const struct stack *fault_place(const char *details, uint64_t ip)
 		return NULL;
 
 	/* Older kernels give only the mapping's start, which is no address in the file. */
-	g_autofree char *place =
-		*end == ',' ? NULL : g_strdup_printf("code at +0x%" PRIx64, offset);
+	g_autofree char *place = *end == ',' ? NULL : g_strdup_printf("code+0x%" PRIx64, offset);
 	struct stack *stack = stack_new(1, STACK_NOT_CAPTURED);
 
 	stack->frames[0] = frame_intern(module_intern(module, NULL), offset, place);

@@ -232,7 +232,7 @@ static void held_emit_until(struct story *story, uint64_t time)
 		event.id = event.type == EVENT_SAMPLE ? 0 : story->last_id + 1;
 		if (event.type == EVENT_START && entry->witness->clock != WITNESS_OWN)
 			event.start.wall_time = entry_time(entry);
-		story_emit(story, event, entry->witness->shift);
+		story_emit(story, event, entry->witness->shift - entry->advance);
 	}
 }
 
@@ -329,10 +329,15 @@ static int entries_compare(const void *left, const void *right)
 		       ?: COMPARE(a->order, b->order);
 }
 
+void story_sort(struct story *story)
+{
+	g_ptr_array_sort(story->entries, entries_compare);
+}
+
 void story_settle(struct story *story)
 {
 	story_align(story);
-	g_ptr_array_sort(story->entries, entries_compare);
+	story_sort(story);
 	story_join_twins(story);
 	story->settled = true;
 }

@@ -28,6 +28,7 @@ struct entry {
 	const struct event *event;
 	struct witness *witness;
 	struct subject *subject; /* or NULL */
+	uint64_t advance;        /* taken off its time, to put a cause before its effect */
 	uint32_t order;
 	bool dropped;
 	uint64_t accounted; /* a bit for each witness whose twin of it has been found */
@@ -51,7 +52,7 @@ struct story {
 
 static inline uint64_t entry_time(const struct entry *entry)
 {
-	return entry->event->time + entry->witness->shift;
+	return entry->event->time + entry->witness->shift - entry->advance;
 }
 
 static inline pid_t entry_pid(const struct entry *entry)
@@ -72,6 +73,8 @@ static inline uint64_t time_distance(uint64_t a, uint64_t b)
 
 /* Shifts the witnesses onto one clock. */
 void story_align(struct story *story);
+
+void story_sort(struct story *story);
 
 /* Drops one of each pair of twins among the ordered entries. */
 void story_join_twins(struct story *story);

@@ -95,12 +95,12 @@ static bool names_owner(const struct entry *fault, const struct entry *other)
 		(event->from == FROM_AUDIT && !g_strcmp0(entry_name(other), entry_name(fault))));
 }
 
-/* Corrects the pid of the fault at `index`, if exactly one process nearby can be its owner. */
-static void owner_find(GPtrArray *entries, guint index)
+/* The entry that shows whose fault the one at `index` is; NULL unless all that may, agree. */
+static const struct entry *owner_find(GPtrArray *entries, guint index)
 {
-	const struct entry *fault = entries->pdata[index];
+	const struct entry *fault = entries->pdata[index], *owner = NULL;
 	guint end = MIN(entries->len, index + CANDIDATES_MAX);
-	pid_t owner = 0;
+	bool ambiguous = false;
 
 	for (guint i = index > CANDIDATES_MAX ? index - CANDIDATES_MAX : 0; i < end; i++) {
 		const struct entry *other = entries->pdata[i];
@@ -108,11 +108,36 @@ static void owner_find(GPtrArray *entries, guint index)
 		if (time_distance(entry_time(other), entry_time(fault)) > ROUGH_TOLERANCE ||
 		    !names_owner(fault, other))
 			continue;
-		if (owner && owner != entry_pid(other))
-			return;
-		owner = entry_pid(other);
+		if (other->event->tid == fault->event->tid)
+			return other;
+		ambiguous |= owner && entry_pid(owner) != entry_pid(other);
+		owner = owner ?: other;
 	}
-	fault->subject->pid = owner ?: fault->subject->pid;
+	return ambiguous ? NULL : owner;
+}
+
+/* Gives each logged fault its process, and a time before the death that another witness saw. */
+static void faults_place(struct story *story)
+{
+	bool moved = false;
+
+	for (guint i = 0; i < story->entries->len; i++) {
+		struct entry *fault = story->entries->pdata[i];
+		const struct entry *owner;
+
+		if (fault->event->from != FROM_KERNEL_LOG || fault->event->type != EVENT_SIGNAL ||
+		    fault->event->via == VIA_OOM || !fault->subject ||
+		    !(owner = owner_find(story->entries, i)))
+			continue;
+		fault->subject->pid = entry_pid(owner);
+		if (owner->event->type == EVENT_EXIT && entry_time(owner) <= entry_time(fault) &&
+		    entry_time(owner) > 0) {
+			fault->advance = entry_time(fault) - entry_time(owner) + 1;
+			moved = true;
+		}
+	}
+	if (moved)
+		story_sort(story);
 }
 
 /* `latest` gives each pid's last entry, and `previous` each entry's one before; both count from 1.
@@ -137,13 +162,7 @@ void story_join_twins(struct story *story)
 	g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
 	g_autofree guint *previous = g_new0(guint, entries->len);
 
-	for (guint i = 0; i < entries->len; i++) {
-		const struct entry *entry = entries->pdata[i];
-
-		if (entry->event->from == FROM_KERNEL_LOG && entry->event->type == EVENT_SIGNAL &&
-		    entry->event->via != VIA_OOM && entry->subject)
-			owner_find(entries, i);
-	}
+	faults_place(story);
 	for (guint i = 0; i < entries->len; i++) {
 		const struct entry *entry = entries->pdata[i];
 
