@@ -29,6 +29,12 @@ void explanation_add(void *explanation, const struct event *event);
 /* Call once, after the last event and before either rendering. */
 void explanation_finish(struct explanation *explanation);
 
+/* Whether there is an abnormal death or a warning. */
+bool explanation_is_notable(const struct explanation *explanation);
+
+/* Emits the events that the chains cite, in no order; one cited twice comes twice. */
+void explanation_cited(const struct explanation *explanation, struct event_sink sink);
+
 /* What `sigwatch explain --json` prints. A new reference. */
 json_t *explanation_json(const struct explanation *explanation);
 

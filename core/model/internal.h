@@ -21,7 +21,7 @@ void arrival_clear(struct arrival *arrival);
 void fault_free(struct fault *fault);
 void held_clear(struct event *slot);
 
-GArray *sources_new(void);
+GArray *source_list_new(void);
 void sources_add_timer(struct process *process, const struct event *event,
 		       const struct identity *actor);
 /* Returns the descriptor's entry, or NULL if it signals nobody and never has. */

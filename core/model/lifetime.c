@@ -40,7 +40,7 @@ struct process *process_new(pid_t pid, const struct identity *identity, const st
 	process->first_id = first->id;
 	process->first_time = first->time;
 	process->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
-	process->sources = sources_new();
+	process->sources = source_list_new();
 	process->files = g_array_new(false, true, sizeof(struct step));
 	g_array_set_clear_func(process->files, step_clear);
 	if (first->type == EVENT_PROCESS) {

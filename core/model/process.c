@@ -76,7 +76,9 @@ static void learn_from_delivery(struct process *process, const struct event *eve
 	const struct delivery_event *delivery = &event->delivery;
 	bool one_shot = delivery->flags & SA_RESETHAND;
 	const struct event *known = process->dispositions[delivery->signo].handler.event;
-	bool unseen = !known || event_precedes(known, process->exec.event);
+	bool unseen = !known || event_precedes(known, process->exec.event) ||
+		      (known->snapshot && delivery->handler &&
+		       delivery->handler != known->sigaction.handler);
 
 	if (!unseen && !one_shot)
 		return;
@@ -116,7 +118,11 @@ static void apply_delivery(struct process *process, const struct event *event)
 static void apply_exec(struct process *process, const struct event *event,
 		       const struct identity *actor)
 {
-	step_set(&process->exec, event, actor);
+	struct event exec = *event;
+
+	if (!event->holder)
+		exec.snapshot = process->launched && !process->exec.event;
+	step_set(&process->exec, &exec, actor);
 	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
 		struct step *action = &process->dispositions[signo].action;
 
@@ -133,6 +139,17 @@ static void apply_exec(struct process *process, const struct event *event,
 	process->caught = 0;
 	process->ignored = event->exec.ignored;
 	identity_replace(process, event->exec.identity);
+}
+
+/* What a snapshot finds at the moment of an exec is the work of the program before. */
+static const struct identity *armer(const struct process *process, const struct event *event,
+				    const struct identity *actor)
+{
+	const struct event *exec = process->exec.event;
+
+	return exec && event->snapshot && !event->holder && event->time <= exec->time
+		       ? process->exec.actor
+		       : actor;
 }
 
 /* The thread whose fault is killing the process may end before the others do. */
@@ -251,7 +268,7 @@ void process_apply(struct process *process, const struct event *event, const str
 	case EVENT_ALTSTACK:
 		return apply_altstack(process, event, actor);
 	case EVENT_TIMER:
-		return sources_add_timer(process, event, actor);
+		return sources_add_timer(process, event, armer(process, event, actor));
 	case EVENT_DESCRIPTOR:
 		sources_add_descriptor(process, event, actor);
 		return;

@@ -41,6 +41,7 @@ struct arrival {
 struct traffic {
 	struct arrival handled;   /* the last to be caught or read by this program */
 	struct arrival defaulted; /* the last to meet its default action */
+	struct event ignored;     /* the last to be thrown away */
 	unsigned pending_count;
 	struct event pending[PENDING_MAX];
 };
@@ -74,7 +75,7 @@ struct process {
 	uint64_t first_time;
 
 	struct step fork; /* empty if it is older than the watch */
-	struct step exec;
+	struct step exec; /* marked `snapshot` if it is ours, which launched the command */
 	struct step credentials;
 	struct step parent_death;
 	struct step seccomp;
@@ -98,6 +99,9 @@ static inline const struct event *held(const struct event *slot)
 
 /* By time, then by id. False if either is NULL. */
 bool event_precedes(const struct event *first, const struct event *second);
+
+/* The time from one to the other; 0 if they are out of order. */
+uint64_t event_gap(const struct event *first, const struct event *second);
 
 /* Whether the stack passes through a signal frame. Accepts NULL. */
 bool stack_in_handler(const struct stack *stack);

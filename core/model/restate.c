@@ -60,6 +60,7 @@ static void traffic_emit(const struct restating *restating, const struct traffic
 		return;
 	arrival_emit(restating, &traffic->handled);
 	arrival_emit(restating, &traffic->defaulted);
+	copy_emit(restating, held(&traffic->ignored));
 	for (unsigned i = 0; i < traffic->pending_count; i++)
 		copy_emit(restating, &traffic->pending[i]);
 }

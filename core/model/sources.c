@@ -9,7 +9,7 @@ static void source_clear(void *data)
 	step_clear(&source->latest);
 }
 
-GArray *sources_new(void)
+GArray *source_list_new(void)
 {
 	GArray *sources = g_array_new(false, true, sizeof(struct source));
 

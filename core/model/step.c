@@ -42,3 +42,8 @@ bool stack_in_handler(const struct stack *stack)
 			return true;
 	return false;
 }
+
+uint64_t event_gap(const struct event *first, const struct event *second)
+{
+	return second->time > first->time ? second->time - first->time : 0;
+}

@@ -58,6 +58,7 @@ void traffic_free(struct traffic *traffic)
 	traffic_discard_pending(traffic);
 	arrival_clear(&traffic->handled);
 	arrival_clear(&traffic->defaulted);
+	held_clear(&traffic->ignored);
 	g_free(traffic);
 }
 
@@ -83,6 +84,20 @@ static void pending_drop(struct traffic *traffic, unsigned index)
 	struct event dropped = pending_take(traffic, index);
 
 	held_clear(&dropped);
+}
+
+/* A traced process is sent even the signals that it ignores. */
+static void pending_ignore(struct traffic *traffic, unsigned index)
+{
+	struct event taken = pending_take(traffic, index);
+
+	if (!signal_is_fatal(taken.signal.signo)) {
+		held_clear(&taken);
+		return;
+	}
+	held_clear(&traffic->ignored);
+	traffic->ignored = taken;
+	traffic->ignored.signal.result = RESULT_IGNORED;
 }
 
 /* The thread whose private queue holds the signal, or 0 for the process's shared one. */
@@ -165,6 +180,11 @@ void traffic_add_signal(struct process *process, const struct event *signal)
 	if (result == RESULT_OVERFLOW) {
 		held_clear(&process->overflow);
 		held_fill(&process->overflow, signal);
+	} else if (result == RESULT_IGNORED && signal_is_fatal(signal->signal.signo)) {
+		struct event *ignored = &traffic_ensure(process, signal->signal.signo)->ignored;
+
+		held_clear(ignored);
+		held_fill(ignored, signal);
 	} else if (result != RESULT_QUEUED && result != RESULT_INFO_LOST && result != RESULT_SENT) {
 		return;
 	} else if (signal->via == VIA_FAULT || signal->via == VIA_SIGNAL_FRAME) {
@@ -202,7 +222,7 @@ void traffic_add_delivery(struct process *process, const struct event *delivery)
 		index = pending_find(traffic, 0);
 	if (action == ACTION_IGNORE) {
 		if (index >= 0)
-			pending_drop(traffic, index);
+			pending_ignore(traffic, index);
 		return;
 	}
 	/* Every thread of a dying process reports a SIGKILL; only the first had a sender. */
