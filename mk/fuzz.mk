@@ -23,13 +23,13 @@ sanitized:
 	@$(MAKE) $(MAKE_SANITIZED) sanitized-programs
 
 fuzzers:
-	@$(MAKE) $(MAKE_SANITIZED) $(FUZZERS:%=$(SANITIZED)/tests/fuzz/%)
+	@$(MAKE) -s $(MAKE_SANITIZED) $(FUZZERS:%=$(SANITIZED)/tests/fuzz/%)
 
 # Corpora grow from run to run. A failing input is left in the folder that the fuzzer names.
 fuzz-%: fuzzers
 	@mkdir -p $(BUILD)/corpora/$* $(BUILD)/findings
 	@$(SANITIZED)/tests/fuzz/$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 \
-		-print_final_stats=1 -artifact_prefix=$(BUILD)/findings/$*- \
+		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/findings/$*- \
 		$(BUILD)/corpora/$* $(wildcard tests/fuzz/seeds/$*) 2>&1 | sed 's/^/$*: /'
 
 fuzz-%: SHELL := /bin/bash

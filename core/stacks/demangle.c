@@ -20,7 +20,8 @@ static void append(const char *piece, size_t size, void *context)
 	struct output *output = context;
 	size_t taken = MIN(size, NAME_SIZE_MAX - output->length);
 
-	memcpy(output->text + output->length, piece, taken);
+	if (taken)
+		memcpy(output->text + output->length, piece, taken);
 	output->length += taken;
 	output->text[output->length] = '\0';
 	if (taken < size)

@@ -240,20 +240,19 @@ static bool load_debug_section(struct elf_file *file, size_t index, uint64_t *ro
 }
 
 /*
- * libdw decompresses every debug section that it sees, and opens whatever .gnu_debugaltlink
- * names. So the sections that it should not see are marked as having no contents.
+ * libdw decompresses every debug section that it sees, however large, and opens whatever
+ * .gnu_debugaltlink names. So the sections that it should not see are marked as having no contents.
  */
-Dwarf *elf_file_dwarf(struct elf_file *file, const char *prefix)
+Dwarf *elf_file_dwarf(struct elf_file *file)
 {
-	uint64_t room =
-		g_str_equal(prefix, ".debug_frame") ? ELF_TABLE_SIZE_MAX : ELF_DWARF_SIZE_MAX;
+	uint64_t room = ELF_DWARF_SIZE_MAX;
 
 	for (size_t i = 1; i < file->section_count; i++) {
 		const char *name = file->sections[i].name;
 		GElf_Shdr hidden = file->sections[i].header;
 
 		if (!strstr(name, "debug") ||
-		    (g_str_has_prefix(name, prefix) && load_debug_section(file, i, &room)))
+		    (g_str_has_prefix(name, ".debug_") && load_debug_section(file, i, &room)))
 			continue;
 		hidden.sh_type = SHT_NOBITS;
 		gelf_update_shdr(elf_getscn(file->elf, i), &hidden);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/base.h"
+#include "core/stacks/span.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -13,11 +13,6 @@
 #define ELF_TABLE_SIZE_MAX (256ULL << 20) /* of one table of symbols, strings or rules */
 #define ELF_DWARF_SIZE_MAX (4ULL << 30)   /* of all debug sections, decompressed */
 #define BUILD_ID_SIZE_MAX 20              /* as in the kernel's records */
-
-struct span {
-	const uint8_t *bytes;
-	size_t size;
-};
 
 struct elf_section {
 	const char *name;
@@ -60,8 +55,8 @@ struct span elf_file_read_section(struct elf_file *file, const struct elf_sectio
 struct span elf_file_read_named(struct elf_file *file, const char *name);
 struct span elf_file_read_address(struct elf_file *file, uint64_t address, uint64_t size);
 
-/* libdw on the debug sections whose names start with `prefix`. Once for each file; may be NULL. */
-Dwarf *elf_file_dwarf(struct elf_file *file, const char *prefix);
+/* libdw on the debug sections. Once for each file; may be NULL. */
+Dwarf *elf_file_dwarf(struct elf_file *file);
 
 /* In hex, cut to BUILD_ID_SIZE_MAX bytes; NULL if empty. The caller frees it. */
 char *build_id_text(const uint8_t *bytes, size_t size);
@@ -80,47 +75,3 @@ struct elf_note {
 
 /* Takes the next note off `notes`. False at their end, or at one that is cut short. */
 bool elf_note_next(struct span *notes, struct elf_note *note);
-
-/* The part from `offset` on; empty if that is outside. */
-static inline struct span span_from(struct span span, uint64_t offset)
-{
-	return offset < span.size ? (struct span){ span.bytes + offset, span.size - offset }
-				  : (struct span){};
-}
-
-/* Copies `size` bytes at `offset`, if they are all inside. */
-static inline bool span_copy(struct span span, uint64_t offset, void *value, size_t size)
-{
-	if (offset >= span.size || size > span.size - offset)
-		return false;
-	memcpy(value, span.bytes + offset, size);
-	return true;
-}
-
-/* These read 0 outside. */
-static inline uint32_t span_u32(struct span span, uint64_t offset)
-{
-	uint32_t value = 0;
-
-	span_copy(span, offset, &value, sizeof(value));
-	return value;
-}
-
-static inline uint64_t span_u64(struct span span, uint64_t offset)
-{
-	uint64_t value = 0;
-
-	span_copy(span, offset, &value, sizeof(value));
-	return value;
-}
-
-#define STRING_SIZE_MAX 65536
-
-/* The string at `offset`, or NULL if it doesn't end inside the span and within the limit. */
-static inline const char *span_string(struct span span, uint64_t offset)
-{
-	span = span_from(span, offset);
-	return span.size && memchr(span.bytes, 0, MIN(span.size, STRING_SIZE_MAX))
-		       ? (const char *)span.bytes
-		       : NULL;
-}

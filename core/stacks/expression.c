@@ -1,4 +1,4 @@
-/* Evaluates expressions that libdw has parsed. There are no branches, so each one ends. */
+/* Evaluates a row of rules. Branches in expressions are not followed, so each one ends. */
 #include "core/stacks/expression.h"
 
 #include "core/stacks/rules.h"
@@ -6,7 +6,7 @@
 #include <dwarf.h>
 
 #define OPERANDS_MAX 16
-#define OPERATIONS_MAX 256
+#define EXPRESSION_SIZE_MAX 256
 
 struct machine {
 	const struct registers *registers;
@@ -83,93 +83,94 @@ static bool combine(struct machine *machine, uint8_t operator)
 	}
 }
 
-static bool execute(struct machine *machine, const Dwarf_Op *operation)
+static bool execute(struct machine *machine, struct span *code)
 {
+	uint8_t opcode = span_take_unsigned(code, 1);
 	uint64_t top;
 
-	switch (operation->atom) {
+	switch (opcode) {
 	case DW_OP_lit0 ... DW_OP_lit31:
-		return push(machine, operation->atom - DW_OP_lit0);
-	case DW_OP_const1u ... DW_OP_consts:
-		return push(machine, operation->number);
+		return push(machine, opcode - DW_OP_lit0);
+	case DW_OP_const1u ... DW_OP_const8s: /* unsigned and signed in turn, for each size */
+		top = 1 << (opcode - DW_OP_const1u) / 2;
+		return push(machine, opcode & 1 ? (uint64_t)span_take_signed(code, top)
+						: span_take_unsigned(code, top));
+	case DW_OP_constu:
+	case DW_OP_consts:
+		return push(machine, span_take_leb(code, opcode == DW_OP_consts));
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return push_register(machine, operation->atom - DW_OP_breg0, operation->number);
-	case DW_OP_bregx:
-		return push_register(machine, operation->number, operation->number2);
-	case DW_OP_regx:
-		return push_register(machine, operation->number, 0);
-	case DW_OP_call_frame_cfa:
-		return push(machine, machine->cfa);
+		return push_register(machine, opcode - DW_OP_breg0, span_take_sleb(code));
 	case DW_OP_plus_uconst:
-		return pop(machine, &top) && push(machine, top + operation->number);
+		return pop(machine, &top) && push(machine, top + span_take_uleb(code));
 	case DW_OP_deref:
 		return dereference(machine);
 	case DW_OP_drop:
 		return pop(machine, &top);
 	case DW_OP_dup:
 		return machine->depth && push(machine, machine->operands[machine->depth - 1]);
-	case DW_OP_stack_value:
-		return true;
 	default:
-		return combine(machine, operation->atom);
+		return combine(machine, opcode);
 	}
 }
 
-/* With `location`, the result is where the value is kept, unless the expression says otherwise. */
-static bool evaluate(struct machine *machine, const Dwarf_Op *operations, size_t count,
-		     bool location, uint64_t *value)
+static bool run(struct machine *machine, const struct place *place)
 {
-	machine->depth = 0;
-	machine->failure = STACK_NO_RULES;
-	if (!count || count > OPERATIONS_MAX)
+	struct span code = { place->expression, place->expression_size };
+
+	if (code.size > EXPRESSION_SIZE_MAX)
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (!execute(machine, &operations[i]))
+	push(machine, machine->cfa);
+	while (code.size)
+		if (!execute(machine, &code))
 			return false;
-
-	uint8_t last = operations[count - 1].atom;
-
-	if (location && last != DW_OP_stack_value && last != DW_OP_regx && !dereference(machine))
-		return false;
-	return pop(machine, value);
+	return true;
 }
 
-static bool recover(struct machine *machine, Dwarf_Frame *frame, int number,
+static bool evaluate(struct machine *machine, const struct place *place, uint64_t *value)
+{
+	bool stored = place->kind == PLACE_AT_OFFSET || place->kind == PLACE_AT_EXPRESSION;
+	bool found = false;
+
+	machine->depth = 0;
+	machine->failure = STACK_NO_RULES;
+	if (place->kind == PLACE_AT_OFFSET || place->kind == PLACE_IS_OFFSET)
+		found = push(machine, machine->cfa + place->offset);
+	else if (place->kind == PLACE_AT_EXPRESSION || place->kind == PLACE_IS_EXPRESSION)
+		found = run(machine, place);
+	else if (place->kind == PLACE_IS_REGISTER)
+		found = push_register(machine, place->number, place->offset);
+	return found && (!stored || dereference(machine)) && pop(machine, value);
+}
+
+static bool recover(struct machine *machine, const struct cfi_row *row, int number,
 		    struct registers *caller)
 {
-	Dwarf_Op room[3], *operations;
-	size_t count;
 	uint64_t value;
 
-	machine->failure = STACK_NO_RULES;
-	if (dwarf_frame_register(frame, number, room, &operations, &count) ||
-	    !evaluate(machine, operations, count, true, &value))
+	if (!evaluate(machine, &row->registers[number], &value))
 		return false;
 	caller->value[number] = value;
 	caller->known |= 1U << number;
 	return true;
 }
 
-bool expression_step(Dwarf_Frame *frame, struct registers *registers, struct stack_reader reader,
-		     enum stack_end *end)
+bool expression_step(const struct cfi_row *row, struct registers *registers,
+		     struct stack_reader reader, enum stack_end *end)
 {
-	struct machine machine = { registers, reader, .failure = STACK_NO_RULES };
+	struct machine machine = { registers, reader };
 	struct registers caller = *registers;
-	Dwarf_Op *operations;
-	size_t count;
 
 	caller.known = 1U << REGISTER_SP;
-	if (dwarf_frame_cfa(frame, &operations, &count) ||
-	    !evaluate(&machine, operations, count, false, &machine.cfa) ||
-	    !recover(&machine, frame, REGISTER_IP, &caller)) {
+	if (!evaluate(&machine, &row->cfa, &machine.cfa) ||
+	    !recover(&machine, row, REGISTER_IP, &caller)) {
 		*end = machine.failure;
 		return false;
 	}
-	if (!recover(&machine, frame, REGISTER_SP, &caller))
+	if (!recover(&machine, row, REGISTER_SP, &caller))
 		caller.value[REGISTER_SP] = machine.cfa;
 	/* One that can't be recovered was never saved, or has been restored already. */
 	for (size_t i = 0; i < SAVED_COUNT; i++)
-		if (!recover(&machine, frame, saved_registers[i], &caller))
+		if (!recover(&machine, row, saved_registers[i], &caller))
 			caller.known |= registers->known & 1U << saved_registers[i];
 	*registers = caller;
 	return true;

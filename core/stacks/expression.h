@@ -2,9 +2,7 @@
 #pragma once
 
 #include "core/stack.h"
-#include "core/stacks/registers.h"
-
-#include <elfutils/libdw.h>
+#include "core/stacks/cfi.h"
 
 struct stack_reader {
 	bool (*read)(const void *context, uint64_t address, uint64_t *word);
@@ -15,5 +13,5 @@ struct stack_reader {
  * Turns a frame's registers into its caller's. On failure returns false, with the reason why the
  * stack ends.
  */
-bool expression_step(Dwarf_Frame *frame, struct registers *registers, struct stack_reader reader,
-		     enum stack_end *end);
+bool expression_step(const struct cfi_row *row, struct registers *registers,
+		     struct stack_reader reader, enum stack_end *end);

@@ -10,6 +10,7 @@ struct function_names {
 	const struct go_table *go;
 	struct finder *finder;
 	const struct file_clues *clues;
+	struct cfi cfi;
 	struct symbols *own;
 	struct symbols *stubs;
 	bool debug_tried;
@@ -26,7 +27,8 @@ struct function_names *function_names_read(struct elf_file *binary, const struct
 	*names = (struct function_names){ binary, go, finder, clues };
 	names->demangled = g_hash_table_new(NULL, NULL);
 	names->own = symbols_read(binary, ".symtab") ?: symbols_read(binary, ".dynsym");
-	symbols_trim(names->own, binary);
+	cfi_read_eh_frame(&names->cfi, binary);
+	symbols_trim(names->own, &names->cfi);
 	names->stubs = symbols_read_stubs(binary, names->own);
 	elf_file_read_named(binary, ".gnu_debuglink");
 	elf_file_read_named(binary, ".gnu_debugdata");
@@ -37,6 +39,7 @@ void function_names_free(struct function_names *names)
 {
 	if (!names)
 		return;
+	cfi_clear(&names->cfi);
 	symbols_free(names->own);
 	symbols_free(names->stubs);
 	symbols_free(names->debug);
@@ -73,7 +76,7 @@ static const struct symbols *debug_symbols(struct function_names *names)
 	if (!names->debug_file)
 		return NULL;
 	names->debug = symbols_read(names->debug_file, ".symtab");
-	symbols_trim(names->debug, names->binary);
+	symbols_trim(names->debug, &names->cfi);
 	descriptor_close(&names->debug_file->fd);
 	return names->debug;
 }

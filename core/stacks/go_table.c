@@ -3,8 +3,9 @@
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
-#define HEADER_X86_64 0x08010000 /* two zeros, the size of an instruction's unit and of a pointer \
-				  */
+#define HEADER_X86_64                                                               \
+	0x08010000 /* two zeros, the size of an instruction's unit and of a pointer \
+		    */
 #define VALUES_SIZE_MAX (1 << 20)
 
 enum {
@@ -107,21 +108,6 @@ static bool find_by_name(const struct go_table *table, const char *name,
 	return false;
 }
 
-static uint32_t take_varint(struct span *bytes)
-{
-	uint32_t value = 0;
-
-	for (unsigned shift = 0; bytes->size && shift < 32; shift += 7) {
-		uint8_t byte = *bytes->bytes;
-
-		*bytes = span_from(*bytes, 1);
-		value |= (uint32_t)(byte & 127) << shift;
-		if (byte < 128)
-			break;
-	}
-	return value;
-}
-
 /* A function's tables are runs of: the change of the value, in zig-zag form, and a length. */
 static int32_t value_at(const struct go_table *table, const struct go_function *function,
 			size_t field, uint64_t address)
@@ -131,12 +117,12 @@ static int32_t value_at(const struct go_table *table, const struct go_function *
 
 	runs.size = MIN(runs.size, VALUES_SIZE_MAX);
 	for (uint64_t end = function->entry; runs.size;) {
-		uint32_t change = take_varint(&runs);
+		uint32_t change = span_take_uleb(&runs);
 
 		if (!change && end != function->entry)
 			break;
 		value += -(change & 1) ^ (change >> 1);
-		end += take_varint(&runs);
+		end += span_take_uleb(&runs);
 		if (address < end)
 			return value;
 	}

@@ -83,7 +83,7 @@ static void open_shared(struct lines *lines, struct finder *finder)
 		finder, &clues, (struct span){ (uint8_t *)name, strlen(name) + 1 }, ".debug_str");
 	if (!lines->shared_file)
 		return;
-	lines->shared = elf_file_dwarf(lines->shared_file, ".debug_");
+	lines->shared = elf_file_dwarf(lines->shared_file);
 	descriptor_close(&lines->shared_file->fd);
 	if (lines->shared)
 		dwarf_setalt(lines->dwarf, lines->shared);
@@ -97,7 +97,7 @@ struct lines *lines_open(struct elf_file *file, struct finder *finder)
 	lines->file = file;
 	lines->units = g_array_new(false, false, sizeof(struct range));
 	lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	lines->dwarf = elf_file_dwarf(file, ".debug_");
+	lines->dwarf = elf_file_dwarf(file);
 	if (!lines->dwarf) {
 		lines_free(lines);
 		return NULL;

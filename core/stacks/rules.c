@@ -1,7 +1,5 @@
-/* Asks libdw, Go's table or the code itself for a rule, and keeps the answer in 16 bytes. */
+/* Asks DWARF, Go's table or the code itself for a rule, and keeps the answer in 16 bytes. */
 #include "core/stacks/rules.h"
-
-#include <dwarf.h>
 
 #define CACHE_SLOTS_FIRST 256
 #define CACHE_SLOTS_MAX (1 << 20)
@@ -20,11 +18,11 @@ struct rule_sources {
 	const struct file_clues *clues;
 	struct span debug_link;
 	bool starts_at_entry; /* the entry point is a program's, and not a library's leftover */
-	Dwarf_CFI *eh_frame;
+	struct cfi eh_frame;
 	bool debug_tried;
 	struct elf_file *debug_file;
-	Dwarf *debug_frame;
-	GPtrArray *expressions; /* of Dwarf_Frame */
+	struct cfi debug_frame;
+	GArray *expressions; /* of struct cfi_row */
 };
 
 static struct rule rule_on_sp(int32_t offset)
@@ -35,26 +33,6 @@ static struct rule rule_on_sp(int32_t offset)
 static struct rule rule_of_kind(enum rule_kind kind)
 {
 	return (struct rule){ .kind = kind };
-}
-
-static void read_eh_frame(struct elf_file *binary)
-{
-	const GElf_Phdr *index = elf_file_segment(binary, PT_GNU_EH_FRAME);
-
-	elf_file_read_named(binary, ".eh_frame_hdr");
-	if (elf_file_read_named(binary, ".eh_frame").size || !index)
-		return;
-	/* Without section headers, all that is known is that the rules share the index's segment.
-	 */
-	for (size_t i = 0; i < binary->segment_count; i++) {
-		const GElf_Phdr *segment = &binary->segments[i];
-
-		if (segment->p_type == PT_LOAD &&
-		    index->p_vaddr - segment->p_vaddr < segment->p_filesz) {
-			elf_file_read(binary, segment->p_offset, segment->p_filesz);
-			break;
-		}
-	}
 }
 
 /* Start-up code begins with `xor %ebp,%ebp` or, in a dynamic loader, `mov %rsp,%rdi`. */
@@ -74,13 +52,12 @@ void rules_init(struct rules *rules, struct elf_file *binary, const struct go_ta
 	sources->debug_link = elf_file_read_named(binary, ".gnu_debuglink");
 	sources->starts_at_entry =
 		is_start_up_code(elf_file_read_address(binary, binary->header.e_entry, 8));
-	sources->expressions = g_ptr_array_new_with_free_func(free);
-	read_eh_frame(binary);
-	sources->eh_frame = dwarf_getcfi_elf(binary->elf);
+	sources->expressions = g_array_new(false, false, sizeof(struct cfi_row));
+	cfi_read_eh_frame(&sources->eh_frame, binary);
 	/* Go's .debug_frame only repeats its table. */
 	sources->debug_tried = go->count || elf_file_section(binary, ".debug_frame");
 	if (sources->debug_tried && !go->count)
-		sources->debug_frame = elf_file_dwarf(binary, ".debug_frame");
+		cfi_read_debug_frame(&sources->debug_frame, binary);
 	*rules = (struct rules){ g_new0(struct rule, CACHE_SLOTS_FIRST), CACHE_SLOTS_FIRST - 1,
 				 .sources = sources };
 }
@@ -91,100 +68,75 @@ void rules_clear(struct rules *rules)
 
 	if (!sources)
 		return;
-	g_ptr_array_unref(sources->expressions);
-	dwarf_cfi_end(sources->eh_frame);
-	dwarf_end(sources->debug_frame);
+	g_array_unref(sources->expressions);
+	cfi_clear(&sources->eh_frame);
+	cfi_clear(&sources->debug_frame);
 	elf_file_free(sources->debug_file);
 	g_free(sources);
 	g_free(rules->cache);
 	*rules = (struct rules){};
 }
 
-static Dwarf_CFI *debug_frame(struct rule_sources *sources)
+static const struct cfi *debug_frame(struct rule_sources *sources)
 {
 	if (!sources->debug_tried) {
 		sources->debug_tried = true;
 		sources->debug_file = finder_debug_file(sources->finder, sources->clues,
 							sources->debug_link, ".debug_frame");
 		if (sources->debug_file) {
-			sources->debug_frame = elf_file_dwarf(sources->debug_file, ".debug_frame");
+			cfi_read_debug_frame(&sources->debug_frame, sources->debug_file);
 			descriptor_close(&sources->debug_file->fd);
 		}
 	}
-	return dwarf_getcfi(sources->debug_frame);
+	return &sources->debug_frame;
 }
 
-enum place {
-	PLACE_UNCHANGED,
-	PLACE_UNDEFINED,
-	PLACE_STACK,
-	PLACE_OTHER
-};
-
-/* Where the caller's value of a register is; on the stack, `words` from the CFA. */
-static enum place register_place(Dwarf_Frame *frame, int number, int8_t *words)
+/* Whether a register is unchanged, or on the stack at a few `words` from the CFA. */
+static bool is_simply_saved(const struct place *place, int8_t *words)
 {
-	Dwarf_Op room[3], *operations;
-	size_t count;
-
-	if (dwarf_frame_register(frame, number, room, &operations, &count))
-		return PLACE_OTHER;
-	if (!count)
-		return operations ? PLACE_UNDEFINED : PLACE_UNCHANGED;
-	if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa ||
-	    operations[1].atom != DW_OP_plus_uconst)
-		return PLACE_OTHER;
-
-	int64_t offset = operations[1].number;
-
-	*words = (int8_t)(offset / 8);
-	return offset && offset == *words * 8 ? PLACE_STACK : PLACE_OTHER;
+	*words = 0;
+	if (place->kind == PLACE_UNCHANGED || place->kind == PLACE_UNDEFINED)
+		return true;
+	*words = (int8_t)(place->offset / 8);
+	return place->kind == PLACE_AT_OFFSET && *words && (int64_t)place->offset == *words * 8;
 }
 
-static struct rule reduce(Dwarf_Frame *frame)
+static struct rule reduce(const struct cfi_row *row)
 {
-	struct rule rule = rule_of_kind(RULE_OFFSET);
-	bool signal;
-	int return_column = dwarf_frame_info(frame, NULL, NULL, &signal);
-	int8_t words = 0;
-	enum place place = register_place(frame, return_column, &words);
-	Dwarf_Op *cfa;
-	size_t count;
+	const struct place *cfa = &row->cfa, *return_address = &row->registers[REGISTER_IP];
+	struct rule rule = { .kind = RULE_OFFSET,
+			     .base = cfa->number,
+			     .offset = (int32_t)cfa->offset };
+	int8_t words;
 
-	if (signal)
+	if (row->signal_frame)
 		return rule_of_kind(RULE_SIGNAL);
-	if (return_column != REGISTER_IP || dwarf_frame_cfa(frame, &cfa, &count) || !count)
-		return rule_of_kind(RULE_NONE);
-	if (place == PLACE_UNDEFINED)
+	if (return_address->kind == PLACE_UNDEFINED)
 		return rule_of_kind(RULE_ENTRY);
-	if (place != PLACE_STACK || words != -1 || count != 1 || cfa->atom != DW_OP_bregx ||
-	    cfa->number >= REGISTER_IP || (int64_t)cfa->number2 != (int32_t)cfa->number2)
+	if (!is_simply_saved(return_address, &words) || words != -1 ||
+	    cfa->kind != PLACE_IS_REGISTER || cfa->number >= REGISTER_IP ||
+	    (int64_t)cfa->offset != rule.offset ||
+	    row->registers[REGISTER_SP].kind > PLACE_UNDEFINED)
 		return rule_of_kind(RULE_EXPRESSION);
-
-	rule.base = cfa->number;
-	rule.offset = (int32_t)cfa->number2;
-	/* libdw calls %rbx undefined wherever the rules don't mention it; it is unchanged. */
 	for (size_t i = 0; i < SAVED_COUNT; i++)
-		if (register_place(frame, saved_registers[i], &rule.saved[i]) == PLACE_OTHER)
+		if (!is_simply_saved(&row->registers[saved_registers[i]], &rule.saved[i]))
 			return rule_of_kind(RULE_EXPRESSION);
 	rule.chained = rule.base == REGISTER_BP && rule.offset == 16 && rule.saved[SAVED_BP] == -2;
 	return rule;
 }
 
-static struct rule ask_libdw(struct rule_sources *sources, Dwarf_CFI *table, uint64_t address)
+static struct rule ask_cfi(struct rule_sources *sources, const struct cfi *cfi, uint64_t address)
 {
-	Dwarf_Frame *frame;
+	struct cfi_row row;
 
-	if (!table || dwarf_cfi_addrframe(table, address, &frame))
+	if (!cfi_find(cfi, address, &row))
 		return rule_of_kind(RULE_NONE);
 
-	struct rule rule = reduce(frame);
+	struct rule rule = reduce(&row);
 
 	if (rule.kind == RULE_EXPRESSION) {
 		rule.offset = sources->expressions->len;
-		g_ptr_array_add(sources->expressions, frame);
-	} else {
-		free(frame);
+		g_array_append_val(sources->expressions, row);
 	}
 	return rule;
 }
@@ -249,7 +201,7 @@ static struct rule neighbour(struct rule_sources *sources, uint64_t address, int
 	struct rule rule = rule_of_kind(RULE_NONE);
 
 	for (int i = 0; rule.kind == RULE_NONE && i < CLONE_GAP_MAX; i++)
-		rule = ask_libdw(sources, sources->eh_frame, address += step);
+		rule = ask_cfi(sources, &sources->eh_frame, address += step);
 	return rule;
 }
 
@@ -290,15 +242,15 @@ static struct rule ask(struct rule_sources *sources, uint64_t address)
 	struct rule rule = ask_go(sources->go, address);
 
 	if (rule.kind == RULE_NONE)
-		rule = ask_libdw(sources, sources->eh_frame, address);
+		rule = ask_cfi(sources, &sources->eh_frame, address);
 	if (rule.kind == RULE_NONE)
 		rule = ask_conventions(sources, address);
 	if (rule.kind == RULE_NONE)
-		rule = ask_libdw(sources, debug_frame(sources), address);
+		rule = ask_cfi(sources, debug_frame(sources), address);
 	return rule;
 }
 
-static void cache_put(struct rules *rules, struct rule rule)
+static const struct rule *cache_put(struct rules *rules, struct rule rule)
 {
 	uint32_t slot = rules_slot(rules, rule.key);
 
@@ -306,6 +258,7 @@ static void cache_put(struct rules *rules, struct rule rule)
 		slot = (slot + 1) & rules->mask;
 	rules->cache[slot] = rule;
 	rules->count++;
+	return &rules->cache[slot];
 }
 
 /* Grows the cache; at its limit, starts it again. */
@@ -319,13 +272,13 @@ static void cache_make_room(struct rules *rules)
 	rules->cache = g_new0(struct rule, rules->mask + 1);
 	rules->count = 0;
 	if (!keep)
-		g_ptr_array_set_size(rules->sources->expressions, 0);
+		g_array_set_size(rules->sources->expressions, 0);
 	for (size_t i = 0; keep && i < slots; i++)
 		if (old[i].kind != RULE_UNCACHED)
 			cache_put(rules, old[i]);
 }
 
-struct rule rules_add(struct rules *rules, uint64_t address)
+const struct rule *rules_add(struct rules *rules, uint64_t address)
 {
 	if (rules->count > rules->mask / 2 || rules->sources->expressions->len >= EXPRESSIONS_MAX)
 		cache_make_room(rules);
@@ -333,11 +286,10 @@ struct rule rules_add(struct rules *rules, uint64_t address)
 	struct rule rule = ask(rules->sources, address);
 
 	rule.key = address;
-	cache_put(rules, rule);
-	return rule;
+	return cache_put(rules, rule);
 }
 
-Dwarf_Frame *rules_frame(const struct rules *rules, struct rule rule)
+const struct cfi_row *rules_row(const struct rules *rules, struct rule rule)
 {
-	return rules->sources->expressions->pdata[rule.offset];
+	return &g_array_index(rules->sources->expressions, struct cfi_row, rule.offset);
 }

@@ -1,15 +1,15 @@
 /* For each address in one binary, how to get from a frame there to its caller's. */
 #pragma once
 
+#include "core/stacks/cfi.h"
 #include "core/stacks/finder.h"
 #include "core/stacks/go_table.h"
-#include "core/stacks/registers.h"
 
 /* The CFA is the caller's stack pointer; a call leaves the return address just below it. */
 enum rule_kind {
 	RULE_UNCACHED,
 	RULE_OFFSET,     /* the CFA is `base` + `offset` */
-	RULE_EXPRESSION, /* anything else that DWARF can say: see rules_frame */
+	RULE_EXPRESSION, /* anything else that DWARF can say: see rules_row */
 	RULE_NONE,       /* the binary doesn't say */
 	RULE_ENTRY,      /* a thread starts here */
 	RULE_SIGNAL,     /* the trampoline that a handler returns to */
@@ -58,15 +58,15 @@ void rules_init(struct rules *rules, struct elf_file *binary, const struct go_ta
 /* Accepts zeroed rules, and leaves them so. */
 void rules_clear(struct rules *rules);
 
-struct rule rules_add(struct rules *rules, uint64_t address);
+const struct rule *rules_add(struct rules *rules, uint64_t address);
 
 static inline uint32_t rules_slot(const struct rules *rules, uint32_t key)
 {
 	return (key * 0x9e3779b97f4a7c15ULL >> 32) & rules->mask;
 }
 
-/* Keys are the low half of the address: no binary has 4 GiB of code. */
-static inline struct rule rules_find(struct rules *rules, uint64_t address)
+/* Valid until the next call. Keys are the low half of the address: no binary has 4 GiB of code. */
+static inline const struct rule *rules_find(struct rules *rules, uint64_t address)
 {
 	for (uint32_t slot = rules_slot(rules, address);; slot = (slot + 1) & rules->mask) {
 		const struct rule *rule = &rules->cache[slot];
@@ -74,9 +74,9 @@ static inline struct rule rules_find(struct rules *rules, uint64_t address)
 		if (rule->kind == RULE_UNCACHED)
 			return rules_add(rules, address);
 		if (rule->key == (uint32_t)address)
-			return *rule;
+			return rule;
 	}
 }
 
-/* libdw's full answer behind a RULE_EXPRESSION. Valid until the next rules_find. */
-Dwarf_Frame *rules_frame(const struct rules *rules, struct rule rule);
+/* The full row behind a RULE_EXPRESSION. Valid until the next rules_find. */
+const struct cfi_row *rules_row(const struct rules *rules, struct rule rule);

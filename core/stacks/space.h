@@ -21,10 +21,18 @@ struct space {
 	struct image *generated;
 };
 
+/* A step taken by a RULE_OFFSET. Saved registers are fetched only if a later rule needs them. */
+struct step {
+	uint64_t cfa;
+	struct rule rule;
+};
+
 struct spaces {
 	struct images images;
 	GHashTable *by_pid;
 	size_t region_count;
+	struct step steps[STACK_DEPTH_MAX]; /* of the walk under way, or else of the last one */
+	size_t step_count;
 };
 
 static inline struct space *space_find(const struct spaces *spaces, pid_t pid)

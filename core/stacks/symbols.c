@@ -1,8 +1,6 @@
 /* Reads symbol tables. Nothing is done with a name until an address asks for it. */
 #include "core/stacks/symbols.h"
 
-#include <dwarf.h>
-
 /* How far back to look for a function that has others nested in it, and for aliases. */
 #define NEIGHBOURS_MAX 64
 #define STUB_RELOCATIONS_SIZE_MAX (1 << 20)
@@ -156,28 +154,14 @@ struct symbols *symbols_read(struct elf_file *file, const char *section)
 	return symbols_new(entries);
 }
 
-void symbols_trim(struct symbols *symbols, struct elf_file *binary)
+void symbols_trim(struct symbols *symbols, const struct cfi *cfi)
 {
-	/* The one layout that linkers write: a count, then sorted pairs of 32-bit offsets. */
-	static const uint8_t layout[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					  DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	const struct elf_section *section = elf_file_section(binary, ".eh_frame_hdr");
-	struct span index = elf_file_read_section(binary, section);
-	size_t at = 12;
-
-	if (!symbols || index.size < at || memcmp(index.bytes, layout, sizeof(layout)) != 0)
-		return;
-	for (size_t i = 0; i < symbols->entries->len; i++) {
+	for (size_t i = 0; symbols && i < symbols->entries->len; i++) {
 		struct symbol *symbol = &g_array_index(symbols->entries, struct symbol, i);
 
-		for (; symbol->unsized && at + 8 <= index.size; at += 8) {
-			uint64_t start = section->header.sh_addr + (int32_t)span_u32(index, at);
-
-			if (start > symbol->address) {
-				symbol->size = MIN(symbol->size, start - symbol->address);
-				break;
-			}
-		}
+		if (symbol->unsized)
+			symbol->size = MIN(symbol->size,
+					   cfi_next_start(cfi, symbol->address) - symbol->address);
 	}
 }
 

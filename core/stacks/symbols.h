@@ -1,7 +1,7 @@
 /* Tables of functions by address. */
 #pragma once
 
-#include "core/stacks/elf_file.h"
+#include "core/stacks/cfi.h"
 
 struct symbols;
 
@@ -9,10 +9,10 @@ struct symbols;
 struct symbols *symbols_read(struct elf_file *file, const char *section);
 
 /*
- * Ends each function whose size is not recorded where `binary` has unwind rules for another, so
+ * Ends each function whose size is not recorded where the unwind rules of another begin, so
  * that it does not lend its name to a neighbour whose symbol was stripped.
  */
-void symbols_trim(struct symbols *symbols, struct elf_file *binary);
+void symbols_trim(struct symbols *symbols, const struct cfi *cfi);
 
 /* The stubs of the procedure linkage table, each under the name of the function that it calls. */
 struct symbols *symbols_read_stubs(struct elf_file *file, const struct symbols *functions);

@@ -5,14 +5,10 @@
 #include <sys/ucontext.h>
 
 #define FRAME_SIZE_MAX (8 << 20)
+#define INNER_FRAMES_SIZE 512
+#define CACHE_LINE_SIZE 64
 #define USER_CODE_SEGMENT 0x33
 #define SIGNAL_FRAME_SIZE_MAX 4096 /* up to its floating-point state */
-
-/* A step taken by a RULE_OFFSET. Saved registers are fetched only if a later rule needs them. */
-struct step {
-	uint64_t cfa;
-	struct rule rule;
-};
 
 struct walk {
 	struct spaces *spaces;
@@ -26,7 +22,7 @@ struct walk {
 
 	struct registers base; /* as they were before the steps */
 	size_t step_count;
-	struct step steps[STACK_DEPTH_MAX];
+	struct step *steps;
 };
 
 /* Ends the walk. */
@@ -98,12 +94,14 @@ static inline const struct region *locate(struct walk *walk, uint64_t address)
 	return region;
 }
 
-static inline struct rule rule_at(const struct walk *walk, const struct region *region,
-				  uint64_t address)
+static inline const struct rule *rule_at(const struct walk *walk, const struct region *region,
+					 uint64_t address)
 {
+	static const struct rule none = { .kind = RULE_NONE };
+
 	return region->rules && !walk->input->compat
 		       ? rules_find(region->rules, address + region->bias)
-		       : (struct rule){ .kind = RULE_NONE };
+		       : &none;
 }
 
 static inline bool push(struct walk *walk, struct image *image, uint64_t offset)
@@ -139,7 +137,7 @@ static bool follow_addresses(struct walk *walk, const uint64_t *addresses, size_
 		if (!push(walk, region->owner, address + region->bias))
 			return false;
 
-		struct rule rule = rule_at(walk, region, address);
+		struct rule rule = *rule_at(walk, region, address);
 
 		if (rule.kind == RULE_ENTRY)
 			return stop(walk, STACK_COMPLETE);
@@ -171,36 +169,36 @@ static bool follow_chain(struct walk *walk, uint64_t frame_pointer, enum stack_e
 	return stop(walk, otherwise);
 }
 
-static inline bool step_to(struct walk *walk, uint64_t cfa, struct rule rule)
+static inline bool step_to(struct walk *walk, uint64_t cfa, const struct rule *rule)
 {
 	if (!stack_read(walk->input, cfa - 8, &walk->ip))
-		return rule.chained ? follow_chain(walk, cfa - 16, STACK_COPY_ENDED)
-				    : stop(walk, STACK_COPY_ENDED);
-	walk->steps[walk->step_count++] = (struct step){ cfa, rule };
+		return rule->chained ? follow_chain(walk, cfa - 16, STACK_COPY_ENDED)
+				     : stop(walk, STACK_COPY_ENDED);
+	walk->steps[walk->step_count++] = (struct step){ cfa, *rule };
 	walk->sp = cfa;
-	walk->interrupted = rule.injected;
+	walk->interrupted = rule->injected;
 	return true;
 }
 
-static inline bool step_by_offset(struct walk *walk, struct rule rule)
+static inline bool step_by_offset(struct walk *walk, const struct rule *rule)
 {
 	uint64_t base = walk->sp;
 
-	if (rule.base != REGISTER_SP) {
+	if (rule->base != REGISTER_SP) {
 		uint64_t value;
 
-		if (!register_read(walk, rule.base, &value))
-			return stop(walk, walk->base.known & 1U << rule.base ? STACK_COPY_ENDED
-									     : STACK_NOT_CAPTURED);
+		if (!register_read(walk, rule->base, &value))
+			return stop(walk, walk->base.known & 1U << rule->base ? STACK_COPY_ENDED
+									      : STACK_NOT_CAPTURED);
 		base = value;
 	}
 	/* Only a frame that is found through another register can be on another stack. */
-	if (rule.base == REGISTER_SP ? rule.offset <= 0 : base + rule.offset == walk->sp)
+	if (rule->base == REGISTER_SP ? rule->offset <= 0 : base + rule->offset == walk->sp)
 		return stop(walk, STACK_BAD_FRAME);
-	return step_to(walk, base + rule.offset, rule);
+	return step_to(walk, base + rule->offset, rule);
 }
 
-static bool step_by_expression(struct walk *walk, Dwarf_Frame *frame)
+static bool step_by_expression(struct walk *walk, const struct cfi_row *row)
 {
 	struct registers registers = { .known = 1U << REGISTER_SP | 1U << REGISTER_IP };
 	uint64_t value, ip = walk->ip, sp = walk->sp;
@@ -213,7 +211,7 @@ static bool step_by_expression(struct walk *walk, Dwarf_Frame *frame)
 	}
 	registers.value[REGISTER_SP] = sp;
 	registers.value[REGISTER_IP] = ip;
-	if (!expression_step(frame, &registers, (struct stack_reader){ stack_read, walk->input },
+	if (!expression_step(row, &registers, (struct stack_reader){ stack_read, walk->input },
 			     &walk->raw->end))
 		return false;
 	walk->base = registers;
@@ -268,7 +266,7 @@ static bool holds_return_address(struct walk *walk, uint64_t address, struct rul
 		stack_read(walk->input, address, &word) ? locate(walk, word - 1) : NULL;
 
 	if (region)
-		*rule = rule_at(walk, region, word - 1);
+		*rule = *rule_at(walk, region, word - 1);
 	return region;
 }
 
@@ -285,7 +283,7 @@ static bool step_without_rules(struct walk *walk, bool generated)
 		/* Between a prologue's push and its move. */
 		if (stack_read(walk->input, walk->sp, &top) && top == bp &&
 		    holds_return_address(walk, walk->sp + 8, &caller))
-			return step_to(walk, walk->sp + 16, chained_rule);
+			return step_to(walk, walk->sp + 16, &chained_rule);
 		/* Perhaps a leaf called by code that uses the register for something else. */
 		if (!generated && holds_return_address(walk, walk->sp, &caller) &&
 		    caller.kind != RULE_NONE && !caller.chained)
@@ -295,7 +293,7 @@ static bool step_without_rules(struct walk *walk, bool generated)
 		return stop(walk, STACK_NO_RULES);
 	if (!stack_read(walk->input, bp + 8, &top))
 		return follow_chain(walk, bp, STACK_COPY_ENDED);
-	return locate(walk, top - 1) ? step_to(walk, bp + 16, chained_rule)
+	return locate(walk, top - 1) ? step_to(walk, bp + 16, &chained_rule)
 				     : stop(walk, STACK_NO_RULES);
 }
 
@@ -306,7 +304,7 @@ static bool step_across_go_stacks(struct walk *walk, struct rule rule)
 	bool known = register_read(walk, REGISTER_BP, &bp);
 
 	if (known && stack_read(input, bp + 8, &word))
-		return step_to(walk, bp + 16, chained_rule);
+		return step_to(walk, bp + 16, &chained_rule);
 	if (rule.kind == RULE_GO_SYSTEM && input->goroutine_length && !walk->raw->signal_context)
 		return follow_addresses(walk, input->goroutine, input->goroutine_length, true);
 	return known ? follow_chain(walk, bp, STACK_COPY_ENDED) : stop(walk, STACK_COPY_ENDED);
@@ -322,7 +320,7 @@ static bool step_from_nowhere(struct walk *walk)
 	if (!push(walk, walk->spaces->images.unknown_image, walk->ip))
 		return false;
 	return holds_return_address(walk, walk->sp, &caller)
-		       ? step_to(walk, walk->sp + 8, (struct rule){})
+		       ? step_to(walk, walk->sp + 8, &(struct rule){})
 		       : stop(walk, STACK_BAD_FRAME);
 }
 
@@ -334,13 +332,13 @@ static bool step_unusually(struct walk *walk, const struct region *region, struc
 	case RULE_ENTRY:
 		return stop(walk, STACK_COMPLETE);
 	case RULE_EXPRESSION:
-		return step_by_expression(walk, rules_frame(region->rules, rule));
+		return step_by_expression(walk, rules_row(region->rules, rule));
 	case RULE_SIGNAL:
 		return step_over_signal(walk);
 	case RULE_CLONE:
 		return register_read(walk, REGISTER_AX, &result) && !result
 			       ? stop(walk, STACK_COMPLETE)
-			       : step_to(walk, walk->sp + 8, rule);
+			       : step_to(walk, walk->sp + 8, &rule);
 	case RULE_GO_SWITCH:
 	case RULE_GO_SYSTEM:
 		return step_across_go_stacks(walk, rule);
@@ -361,10 +359,10 @@ static inline bool step(struct walk *walk)
 	if (!push(walk, region->owner, address + region->bias))
 		return false;
 
-	struct rule rule = rule_at(walk, region, address);
+	const struct rule *rule = rule_at(walk, region, address);
 
-	return rule.kind == RULE_OFFSET ? step_by_offset(walk, rule)
-					: step_unusually(walk, region, rule);
+	return rule->kind == RULE_OFFSET ? step_by_offset(walk, rule)
+					 : step_unusually(walk, region, *rule);
 }
 
 /* With no stack to read, or a 32-bit one, there is only the kernel's chain. */
@@ -384,17 +382,29 @@ static void take_chain(struct walk *walk)
 		follow_addresses(walk, input->chain + 1, input->chain_length - 1, false);
 }
 
+/*
+ * A copy is rarely in the processor's cache, and each read of it depends on the one before. But a
+ * thread's outer frames are mostly where they were at its last sample.
+ */
+static void prefetch(const struct spaces *spaces, const struct stack_copy *copy)
+{
+	for (size_t at = 0; at < MIN(copy->size, INNER_FRAMES_SIZE); at += CACHE_LINE_SIZE)
+		__builtin_prefetch((const char *)copy->bytes + at);
+	for (size_t i = 0; i < spaces->step_count; i++) {
+		uint64_t at = spaces->steps[i].cfa - 8 - copy->address;
+
+		if (at < copy->size)
+			__builtin_prefetch((const char *)copy->bytes + at);
+	}
+}
+
 void spaces_unwind(struct spaces *spaces, pid_t pid, const struct unwind_input *input,
 		   struct raw_stack *raw)
 {
 	const unsigned needed = 1U << REGISTER_IP | 1U << REGISTER_SP;
-	struct walk walk; /* too large to clear for each sample */
+	struct walk walk = { spaces, space_find(spaces, pid), input, raw, .steps = spaces->steps };
 
-	walk.spaces = spaces;
-	walk.space = space_find(spaces, pid);
-	walk.input = input;
-	walk.raw = raw;
-	walk.region = NULL;
+	prefetch(spaces, &input->copies[0]);
 
 	walk.base = input->registers;
 	raw->depth = 0;
@@ -411,4 +421,5 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct unwind_input *
 	restart(&walk, true);
 	while (step(&walk))
 		;
+	spaces->step_count = walk.step_count;
 }
