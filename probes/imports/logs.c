@@ -186,7 +186,9 @@ static void account_begin(const struct log *log, const struct account *account, 
 {
 	static const char *const audit[] = { "audit", NULL }, *const kernel[] = { "kernel-log",
 										  NULL };
-	struct event start = event_blank(EVENT_START, from, account->first_time, 0, 0);
+	/* A little early, since a fault may be moved to before the death that it caused. */
+	uint64_t time = account->first_time - MIN(account->first_time, NS_PER_US);
+	struct event start = event_blank(EVENT_START, from, time, 0, 0);
 
 	if (account->dated)
 		witness_set_clock(account->witness, account->rough ? WITNESS_ROUGH : WITNESS_EXACT,
