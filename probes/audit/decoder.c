@@ -169,6 +169,7 @@ static bool send_decode(struct audit_decoder *decoder, const struct audit_event 
 
 	const struct identity *sender = actor_identify(&call, &title);
 	struct event event = event_of(&call, EVENT_SIGNAL, sender->pid);
+	bool mixed = !call.serial && records->receivers && records->receivers->len > 1;
 	bool decoded = sender->pid && call_decode(&raw, sender, &event);
 
 	event.id = call.serial;
@@ -182,7 +183,9 @@ static bool send_decode(struct audit_decoder *decoder, const struct audit_event 
 		struct audit_record record = record_of(records, records->receivers->pdata[i]);
 		const struct identity *receiver = receiver_identify(&record);
 
-		if (receiver->pid)
+		/* A call with one receiver has more only where the journal mixed two events. */
+		if (receiver->pid &&
+		    (event.signal.scope >= SCOPE_GROUP || !mixed || receiver->pid == event.pid))
 			receiver_emit(decoder, &call, &raw, event, receiver);
 		identity_unref(receiver);
 	}

@@ -9,6 +9,8 @@
 	"or "                                                                                     \
 	"a kernel log (dmesg, journalctl -k, syslog)"
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 struct import_options {
 	const char *const *search_dirs; /* for the binaries that a file names */
 };

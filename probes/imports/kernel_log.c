@@ -1,6 +1,8 @@
 /* Decodes the kernel's messages about deaths. */
 #include "probes/imports/kernel_log.h"
 
+#include "probes/imports/imports.h"
+
 #include <inttypes.h>
 
 #define COMM_LENGTH 15
@@ -18,7 +20,7 @@ static const struct trap {
 	const char *text;
 	const char *detail; /* further on, if not NULL */
 	int signo;
-	int code;
+	int code; /* SI_KERNEL where the message has no address */
 	enum via via;
 } traps[] = {
 	{ "]: segfault at", NULL, SIGSEGV, SEGV_MAPERR, VIA_FAULT },
@@ -30,11 +32,11 @@ static const struct trap {
 	{ "] trap bounds", NULL, SIGSEGV, SI_KERNEL, VIA_FAULT },
 	{ "] trap stack segment", NULL, SIGBUS, SI_KERNEL, VIA_FAULT },
 	{ "] trap segment not present", NULL, SIGBUS, SI_KERNEL, VIA_FAULT },
-	{ "] trap alignment check", NULL, SIGBUS, BUS_ADRALN, VIA_FAULT },
-	{ "]: unhandled exception:", "translation fault", SIGSEGV, SEGV_MAPERR, VIA_FAULT },
-	{ "]: unhandled exception:", "permission fault", SIGSEGV, SEGV_ACCERR, VIA_FAULT },
-	{ "]: unhandled exception:", "alignment", SIGBUS, BUS_ADRALN, VIA_FAULT },
-	{ "]: unhandled exception:", "undefined instruction", SIGILL, ILL_ILLOPC, VIA_FAULT },
+	{ "] trap alignment check", NULL, SIGBUS, SI_KERNEL, VIA_FAULT },
+	{ "]: unhandled exception:", "translation fault", SIGSEGV, SI_KERNEL, VIA_FAULT },
+	{ "]: unhandled exception:", "permission fault", SIGSEGV, SI_KERNEL, VIA_FAULT },
+	{ "]: unhandled exception:", "alignment", SIGBUS, SI_KERNEL, VIA_FAULT },
+	{ "]: unhandled exception:", "undefined instruction", SIGILL, SI_KERNEL, VIA_FAULT },
 	{ "] overflowed sigaltstack", NULL, SIGSEGV, SI_KERNEL, VIA_SIGNAL_FRAME },
 	{ "] bad frame in", NULL, SIGSEGV, SI_KERNEL, VIA_SIGNAL_FRAME },
 };
@@ -52,7 +54,7 @@ struct oom_report {
 	struct oom_event oom;
 	char *limit_cgroup;
 	char *victim_cgroup;
-	pid_t victim; /* whom the report is about; 0 while that is open, or for a whole group */
+	pid_t victim; /* whom the report is about; 0 while that is open */
 	bool in_cgroup;
 	bool whole_group;
 };
@@ -100,10 +102,10 @@ static char *text_after(const char *text, const char *label, const char *stops)
 	return *at ? g_strndup(at, strcspn(at, stops)) : NULL;
 }
 
-static void process_emit(struct event_sink sink, uint64_t time, const struct identity *draft)
+static void process_emit(struct event_sink sink, uint64_t time, const struct identity *draft,
+			 pid_t tid)
 {
-	struct event event =
-		event_blank(EVENT_PROCESS, FROM_KERNEL_LOG, time, draft->pid, draft->pid);
+	struct event event = event_blank(EVENT_PROCESS, FROM_KERNEL_LOG, time, draft->pid, tid);
 
 	event.snapshot = true;
 	event.process.identity = identity_new(draft);
@@ -187,11 +189,13 @@ static void trap_decode(const struct kernel_message *message, const struct trap 
 	signal->address = number_after(details, "segfault at", 16);
 	signal->ip = number_after(details, " ip", 16) ?: number_after(details, " rip", 16);
 	signal->sp = number_after(details, " sp", 16) ?: number_after(details, " rsp", 16);
+	if (trap->signo == SIGILL || trap->signo == SIGFPE)
+		signal->address = signal->ip;
 	signal->object = strstr(trap->text, "sigaltstack") ? "sigaltstack" : NULL;
 	if (trap == traps && number_after(details, " error", 16) & PAGE_FAULT_PROTECTION)
 		signal->code = SEGV_ACCERR;
 	event.stack = fault_place(strstr(details, " sp") ?: "", signal->ip);
-	process_emit(sink, message->time, &subject);
+	process_emit(sink, message->time, &subject, 0);
 	/* Faults are logged only if they have no handler, or are init's; bad frames, always. */
 	if (trap->via == VIA_FAULT && tid != 1)
 		death_emit(sink, &event);
@@ -217,10 +221,13 @@ static void victim_decode(const struct kernel_message *message, struct oom_repor
 
 	if (!pid || pid > PID_LIMIT || !open || close <= open)
 		return;
+	/* The one that was chosen is listed again with the rest of its group. */
+	if (report->whole_group && report->victim == (pid_t)pid)
+		return;
 	/* The kernel rate-limits the report, but never this line. */
 	if (report->victim && report->victim != (pid_t)pid && !report->whole_group)
 		report_clear(report);
-	report->victim = pid;
+	report->victim = report->victim ?: (pid_t)pid;
 	report->in_cgroup |= strstr(message->text, "Memory cgroup") != NULL;
 
 	g_autofree char *comm = g_strndup(open + 1, close - open - 1);
@@ -241,7 +248,7 @@ static void victim_decode(const struct kernel_message *message, struct oom_repor
 	signal.via = VIA_OOM;
 	signal.signal.signo = SIGKILL;
 	signal.signal.code = SI_KERNEL;
-	process_emit(sink, message->time, &subject);
+	process_emit(sink, message->time, &subject, pid);
 	event_emit(sink, &oom);
 	death_emit(sink, &signal);
 }
@@ -281,8 +288,7 @@ static bool newest_first(const struct kernel_message *messages, size_t count)
 	long rises = 0;
 
 	for (size_t i = 1; i < count; i++)
-		rises += (messages[i].time > messages[i - 1].time) -
-			 (messages[i].time < messages[i - 1].time);
+		rises += COMPARE(messages[i].time, messages[i - 1].time);
 	if (rises)
 		return rises < 0;
 	for (size_t i = 1; i < count; i++) {

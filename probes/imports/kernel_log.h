@@ -8,7 +8,7 @@ bool kernel_message_matters(const char *message);
 
 struct kernel_message {
 	uint64_t time;
-	char *text;
+	const char *text;
 };
 
 /* Emits the events in such messages, which may be listed from the newest to the oldest. */

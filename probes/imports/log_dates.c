@@ -201,7 +201,9 @@ static const char *tag_parse(const char *at, struct log_line *line, bool dated)
 
 	for (int words = 0; words < 3 && *word; words++) {
 		size_t length = strcspn(word, " "), name = strcspn(word, "[: ");
-		bool known = g_str_has_prefix(word, "kernel:") || g_str_has_prefix(word, "audit[");
+		bool known = g_str_has_prefix(word, "kernel:") ||
+			     g_str_has_prefix(word, "audit[") ||
+			     (words == 1 && g_str_has_prefix(word, "audit:"));
 
 		/* `dmesg --time-format iso` has a date, and then a message that may have colons. */
 		if (length && word[length - 1] == ':' && (known || (dated && words))) {

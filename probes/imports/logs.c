@@ -33,13 +33,15 @@ struct log {
 	struct account stamped; /* audit records with the kernel's stamp */
 	struct account journal; /* audit records as the journal rewrites them */
 	struct account kernel;
+	GArray *journal_records;
 	GArray *messages;
-	uint64_t last_time; /* of the latest line that had one */
+	GStringChunk *texts; /* of those two */
+	uint64_t last_time;  /* of the latest line that had one */
 	uint64_t boot_time;
 	int64_t zone_error;
 	bool day_first;
 	bool throttled;
-	uint64_t journal_event;
+
 	char *node;
 	bool many_nodes;
 };
@@ -104,28 +106,54 @@ static bool stamped_take(struct log *log, const struct log_line *line)
 	return true;
 }
 
-/* "audit[111]: SYSCALL arch=...". With no stamp to go by, a SYSCALL record starts each event. */
+/* "audit[111]: SYSCALL arch=...", with no stamp to say which event it is part of. */
 static bool journal_take(struct log *log, const struct log_line *line)
 {
-	const char *text = line->message;
-	bool tagged = g_str_equal(line->tag, "audit");
-	const char *tag = *line->tag || !line->has_uptime ? NULL : strstr(text, " audit: ");
-
-	text = tag ? tag + strlen(" audit: ") : text;
-
-	struct audit_record record = { .type = audit_type_parse(text),
-				       .text = strchrnul(text, ' ') };
-
-	if (!tagged && !tag)
+	if (!g_str_equal(line->tag, "audit"))
 		return false;
-	if (record.type != AUDIT_OBJ_PID && record.type != AUDIT_PROCTITLE) {
-		audit_decoder_flush(log->journal.decoder);
-		log->journal_event = log->last_time;
-	}
-	record.time = log->journal_event ?: log->last_time;
+
+	struct audit_record record = { .type = audit_type_parse(line->message),
+				       .time = log->last_time };
+
 	account_note(&log->journal, record.time, line->date, !line->zoned);
-	audit_decoder_add(log->journal.decoder, &record);
+	if (audit_decoder_wants(record.type)) {
+		record.text = g_string_chunk_insert(log->texts, line->message);
+		g_array_append_val(log->journal_records, record);
+	}
 	return true;
+}
+
+/* An event's records are written in this order, so the journal's direction shows within a second.
+ */
+static int record_place(int type)
+{
+	return type == AUDIT_PROCTITLE ? 2 : type == AUDIT_OBJ_PID;
+}
+
+static void journal_decode(const struct log *log)
+{
+	const struct audit_record *records = (void *)log->journal_records->data;
+	guint count = log->journal_records->len;
+	uint64_t event_time = 0;
+	long rises = 0;
+
+	for (guint i = 1; i < count; i++) {
+		int above = record_place(records[i - 1].type),
+		    below = record_place(records[i].type);
+
+		rises += COMPARE(records[i].time, records[i - 1].time) +
+			 (above && below ? below - above : 0);
+	}
+	for (guint i = 0; i < count; i++) {
+		struct audit_record record = records[rises < 0 ? count - 1 - i : i];
+
+		if (!record_place(record.type)) {
+			audit_decoder_flush(log->journal.decoder);
+			event_time = record.time;
+		}
+		record.time = event_time;
+		audit_decoder_add(log->journal.decoder, &record);
+	}
 }
 
 static void kernel_take(struct log *log, const struct log_line *line)
@@ -135,9 +163,10 @@ static void kernel_take(struct log *log, const struct log_line *line)
 	if (matters || *line->tag || line->has_uptime || line->date)
 		account_note(&log->kernel, log->last_time, line->date, true);
 	if (matters)
-		g_array_append_val(
-			log->messages,
-			((struct kernel_message){ log->last_time, g_strdup(line->message) }));
+		g_array_append_val(log->messages,
+				   ((struct kernel_message){
+					   log->last_time,
+					   g_string_chunk_insert(log->texts, line->message) }));
 }
 
 static void line_take(void *context, const char *text)
@@ -241,11 +270,6 @@ static void kernel_conclude(const struct log *log)
 			       witness_sink(account->witness));
 }
 
-static void message_clear(void *message)
-{
-	g_free(((struct kernel_message *)message)->text);
-}
-
 /* The order of day and month is a property of the file, which its last line may give away. */
 static bool dates_are_day_first(GBytes *bytes)
 {
@@ -262,7 +286,11 @@ bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t 
 		 GError **error)
 {
 	g_autoptr(GArray) messages = g_array_new(false, false, sizeof(struct kernel_message));
+	g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct audit_record));
+	g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
 	struct log log = { .path = path,
+			   .journal_records = records,
+			   .texts = texts,
 			   .messages = messages,
 			   .boot_time = boot_time,
 			   .day_first = dates_are_day_first(bytes),
@@ -270,10 +298,10 @@ bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t 
 			   .journal.witness = story_witness(story, path),
 			   .kernel.witness = story_witness(story, path) };
 
-	g_array_set_clear_func(messages, message_clear);
 	log.stamped.decoder = audit_decoder_new(witness_sink(log.stamped.witness));
 	log.journal.decoder = audit_decoder_new(witness_sink(log.journal.witness));
 	log_lines_read(bytes, line_take, &log);
+	journal_decode(&log);
 	audit_conclude(&log, &log.stamped);
 	audit_conclude(&log, &log.journal);
 	kernel_conclude(&log);

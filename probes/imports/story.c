@@ -1,4 +1,5 @@
 /* Holds the witnesses' events, and tells them in order. */
+#include "probes/imports/imports.h"
 #include "probes/imports/story_parts.h"
 #include "probes/imports/twins.h"
 
@@ -315,8 +316,6 @@ struct event_sink witness_sink(struct witness *witness)
 {
 	return (struct event_sink){ witness_add, witness };
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Audit's clock is coarse, and its serial numbers order the events within a tick. */
 static int entries_compare(const void *left, const void *right)

@@ -65,7 +65,9 @@ static bool error_is_plausible(const struct witness *witness, uint64_t distance)
 	       MIN(distance % YEAR, YEAR - distance % YEAR) < 3 * DAY;
 }
 
-static bool witness_align(struct witness *witness, char *(*key_of)(const struct entry *))
+/* Aligns it with the placed witnesses whose clocks are of one kind. */
+static bool witness_align(struct witness *witness, enum witness_clock kind,
+			  char *(*key_of)(const struct entry *))
 {
 	g_autoptr(GHashTable) placed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -78,11 +80,7 @@ static bool witness_align(struct witness *witness, char *(*key_of)(const struct 
 	for (guint i = 0; i < witnesses->len; i++) {
 		const struct witness *other = witnesses->pdata[i];
 
-		/* Dated logs of one kind, such as a log and its rotated part, share their errors.
-		 */
-		if (other->placed &&
-		    (other->clock == WITNESS_EXACT || other->clock != witness->clock ||
-		     witness->clock == WITNESS_OWN || key_of == crash_of))
+		if (other->placed && other->clock == kind)
 			index_add(placed, other, key_of);
 	}
 	if (g_hash_table_size(placed))
@@ -136,8 +134,14 @@ static void witness_append(struct witness *witness, uint64_t end)
 
 static void witness_place(struct witness *witness, struct span *placed)
 {
-	if (witness->clock != WITNESS_EXACT && !witness_align(witness, landmark_of) &&
-	    !witness_align(witness, crash_of) && witness->clock == WITNESS_OWN && placed->last)
+	bool aligned = witness->clock == WITNESS_EXACT;
+
+	/* Rough clocks are not set by each other: a log and its rotated part share their errors. */
+	for (enum witness_clock kind = WITNESS_EXACT; !aligned && kind <= WITNESS_OWN; kind++)
+		if (kind == WITNESS_EXACT || witness->clock == WITNESS_OWN)
+			aligned = witness_align(witness, kind, landmark_of) ||
+				  witness_align(witness, kind, crash_of);
+	if (!aligned && witness->clock == WITNESS_OWN && placed->last)
 		witness_append(witness, placed->last);
 	witness->placed = true;
 	if (witness->streamed)

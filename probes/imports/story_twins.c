@@ -57,9 +57,19 @@ static void event_enrich(const struct event **kept, const struct event *other)
 	*kept = enriched;
 }
 
+static void subjects_join(struct subject *one, struct subject *other)
+{
+	if (!one || !other || one == other)
+		return;
+	event_enrich(&one->process, other->process);
+	event_enrich(&other->process, one->process);
+}
+
 static void entries_join(struct entry *earlier, struct entry *later)
 {
-	bool keep_later = entry_rank(later) > entry_rank(earlier);
+	bool keep_later =
+		(entry_rank(later) - entry_rank(earlier)
+			 ?: (int)earlier->witness->clock - (int)later->witness->clock) > 0;
 
 	/* An exit must follow all that either witness says of the process. */
 	if (later->event->type == EVENT_EXIT && !earlier->witness->streamed)
@@ -74,10 +84,7 @@ static void entries_join(struct entry *earlier, struct entry *later)
 				    (void *)other->event);
 	else
 		event_enrich(&kept->event, other->event);
-	if (kept->subject && other->subject && kept->subject != other->subject) {
-		event_enrich(&kept->subject->process, other->subject->process);
-		event_enrich(&other->subject->process, kept->subject->process);
-	}
+	subjects_join(kept->subject, other->subject);
 }
 
 /* Whether `other` shows which process owns the thread whose fault the kernel logged. */
@@ -95,7 +102,12 @@ static bool names_owner(const struct entry *fault, const struct entry *other)
 		(event->from == FROM_AUDIT && !g_strcmp0(entry_name(other), entry_name(fault))));
 }
 
-/* The entry that shows whose fault the one at `index` is; NULL unless all that may, agree. */
+static int owner_merit(const struct entry *fault, const struct entry *owner)
+{
+	return (owner->event->tid == fault->event->tid) * (WITNESS_OWN + 1) - owner->witness->clock;
+}
+
+/* The entry that shows whose fault the one at `index` is; NULL if names alone leave that open. */
 static const struct entry *owner_find(GPtrArray *entries, guint index)
 {
 	const struct entry *fault = entries->pdata[index], *owner = NULL;
@@ -108,15 +120,14 @@ static const struct entry *owner_find(GPtrArray *entries, guint index)
 		if (time_distance(entry_time(other), entry_time(fault)) > ROUGH_TOLERANCE ||
 		    !names_owner(fault, other))
 			continue;
-		if (other->event->tid == fault->event->tid)
-			return other;
 		ambiguous |= owner && entry_pid(owner) != entry_pid(other);
-		owner = owner ?: other;
+		if (!owner || owner_merit(fault, other) > owner_merit(fault, owner))
+			owner = other;
 	}
-	return ambiguous ? NULL : owner;
+	return ambiguous && owner->event->tid != fault->event->tid ? NULL : owner;
 }
 
-/* Gives each logged fault its process, and a time before the death that another witness saw. */
+/* Gives each logged fault its process, and the moment before the death that another witness saw. */
 static void faults_place(struct story *story)
 {
 	bool moved = false;
@@ -130,8 +141,8 @@ static void faults_place(struct story *story)
 		    !(owner = owner_find(story->entries, i)))
 			continue;
 		fault->subject->pid = entry_pid(owner);
-		if (owner->event->type == EVENT_EXIT && entry_time(owner) <= entry_time(fault) &&
-		    entry_time(owner) > 0) {
+		subjects_join(fault->subject, owner->subject);
+		if (owner->event->type == EVENT_EXIT && entry_time(owner) > 0) {
 			fault->advance = entry_time(fault) - entry_time(owner) + 1;
 			moved = true;
 		}
