@@ -153,7 +153,7 @@ static struct elf_file *try_search_dirs(struct finder *finder, const char *name,
 	if (!finder->search_dirs || !(wanted->build_id || name))
 		return NULL;
 
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
 	g_autofree char *key = wanted->build_id ? index_key(wanted->build_id) : g_strdup(name);
 	struct elf_file *file = NULL;
 

@@ -32,7 +32,7 @@ static void release_descriptor(struct images *images, int *fd)
 
 static void unload(struct images *images, struct image *image)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
 
 	release_descriptor(images, &image->early_fd);
 	rules_clear(&image->rules);
@@ -149,7 +149,7 @@ bool image_load(struct images *images, struct image *image, const pid_t witnesse
 	if (image->rules.cache || image->missing)
 		return !image->missing;
 
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
 
 	/* The naming thread opened it again after it was unloaded, and read only the names. */
 	if (image->names && image->kind == IMAGE_FILE) {
@@ -189,7 +189,7 @@ static bool is_unchanged(struct image *image, const struct file_clues *now)
 {
 	struct stat status;
 	auto_close int fd = finder_open_mapped(now, &status);
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
 
 	return !image->status.st_ino ||
 	       (fd >= 0 && status.st_size == image->status.st_size &&
@@ -302,53 +302,9 @@ void images_unmap(struct images *images, struct image *image)
 		forget(images, oldest);
 }
 
-static const struct frame *generated_frame(struct image *image, uint64_t offset)
+struct function_names *image_names(struct images *images, struct image *image)
 {
-	uint64_t address = offset & ~MARKS;
-	const char *function = offset & MARK_SIGNAL_FRAME ? FUNCTION_SIGNAL_FRAME
-							  : perf_map_find(image->perf_map, address);
-	/* A JVM writes its map as it exits, so a report must be able to look there. */
-	const char *path = function ? NULL : perf_map_path(image->perf_map);
-
-	return frame_intern(module_intern(path ?: MODULE_JIT, NULL), address, function);
-}
-
-static const struct frame *file_frame(struct images *images, struct image *image, uint64_t offset)
-{
-	uint64_t address = offset & ~MARKS;
-	const char *function = offset & MARK_SIGNAL_FRAME ? FUNCTION_SIGNAL_FRAME : NULL;
-
-	/* Without a build id, so that nobody later takes the offset for an address in that build.
-	 */
-	if (offset & MARK_FILE_OFFSET)
-		return frame_intern(module_intern(image->clues.path, NULL), address, function);
 	if (!image->names && open_file(images, image))
 		read_names(images, image);
-	if (!function && image->names)
-		function = function_names_find(image->names, address);
-	if (!image->module)
-		image->module = module_intern(image->clues.path, image->clues.build_id);
-	return frame_intern(image->module, address, function);
-}
-
-const struct frame *image_frame(struct images *images, struct image *image, uint64_t offset)
-{
-	if (image->kind == IMAGE_JIT)
-		return generated_frame(image, offset);
-	if (!image->frames)
-		image->frames = g_hash_table_new(NULL, NULL);
-
-	const struct frame *frame = g_hash_table_lookup(image->frames, GSIZE_TO_POINTER(offset));
-
-	if (frame)
-		return frame;
-	if (image->kind == IMAGE_KERNEL)
-		frame = frame_intern(module_intern(MODULE_KERNEL, NULL), offset,
-				     kernel_function(&images->kernel, offset));
-	else if (image->kind == IMAGE_UNKNOWN)
-		frame = frame_intern(module_intern(MODULE_UNKNOWN, NULL), offset, NULL);
-	else
-		frame = file_frame(images, image, offset);
-	g_hash_table_insert(image->frames, GSIZE_TO_POINTER(offset), (void *)frame);
-	return frame;
+	return image->names;
 }

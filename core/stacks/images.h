@@ -1,6 +1,6 @@
 /*
  * The binaries that address spaces map, each loaded once and only when a frame falls in it.
- * All of this is for the unwinding thread, but for image_frame.
+ * All of this is for the unwinding thread, but for image_names.
  */
 #pragma once
 
@@ -75,5 +75,5 @@ bool image_load(struct images *images, struct image *image, const pid_t witnesse
 /* What to add to an offset in the loaded file, inside a mapping, to get its ELF address. */
 bool image_bias(const struct image *image, uint64_t file_offset, uint64_t size, uint64_t *bias);
 
-/* The caller holds the image's lock. */
-const struct frame *image_frame(struct images *images, struct image *image, uint64_t offset);
+/* Read on first use; NULL if the file is gone. The caller holds the image's lock. */
+struct function_names *image_names(struct images *images, struct image *image);

@@ -239,6 +239,10 @@ static struct rule ask_conventions(struct rule_sources *sources, uint64_t addres
 
 static struct rule ask(struct rule_sources *sources, uint64_t address)
 {
+	/* Its rules may say so only from the second instruction on. */
+	if (sources->starts_at_entry && address == sources->binary->header.e_entry)
+		return rule_of_kind(RULE_ENTRY);
+
 	struct rule rule = ask_go(sources->go, address);
 
 	if (rule.kind == RULE_NONE)

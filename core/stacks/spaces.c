@@ -1,4 +1,4 @@
-/* Follows what each process has mapped, and names raw stacks. */
+/* Follows what each process has mapped. */
 #include "core/stacks/space.h"
 
 #include <inttypes.h>
@@ -274,45 +274,4 @@ bool spaces_go_layout(struct spaces *spaces, pid_t pid, uint64_t address, struct
 		return false;
 	*layout = region->image->go_layout;
 	return true;
-}
-
-bool raw_frame_lacks_binary(const struct raw_frame *frame)
-{
-	return frame->image->kind == IMAGE_FILE && frame->offset & MARK_FILE_OFFSET;
-}
-
-const struct stack *raw_stack_name(struct spaces *spaces, const struct raw_frame *frames,
-				   uint32_t depth, enum stack_end end)
-{
-	struct stack *stack = stack_new(depth, end);
-
-	for (uint32_t i = 0; i < depth;) {
-		struct image *image = frames[i].image;
-
-		g_mutex_lock(&image->lock);
-		for (; i < depth && frames[i].image == image; i++)
-			stack->frames[i] = image_frame(&spaces->images, image, frames[i].offset);
-		g_mutex_unlock(&image->lock);
-	}
-	return stack;
-}
-
-const struct stack *spaces_stack(struct spaces *spaces, pid_t pid, const struct unwind_input *input)
-{
-	struct raw_stack raw;
-
-	spaces_unwind(spaces, pid, input, &raw);
-	return raw_stack_name(spaces, raw.frames, raw.depth, raw.end);
-}
-
-const struct frame *spaces_frame(struct spaces *spaces, pid_t pid, uint64_t address)
-{
-	const struct region *region = space_region(spaces, space_find(spaces, pid), address);
-
-	if (!region)
-		return NULL;
-
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&region->owner->lock);
-
-	return image_frame(&spaces->images, region->owner, address + region->bias);
 }

@@ -1,57 +1,15 @@
 /* Walks a stack: a function of registers, stack bytes and mappings, and of nothing else. */
 #include "core/stacks/expression.h"
-#include "core/stacks/space.h"
+#include "core/stacks/walk.h"
 
 #include <sys/ucontext.h>
 
-#define FRAME_SIZE_MAX (8 << 20)
 #define INNER_FRAMES_SIZE 512
 #define CACHE_LINE_SIZE 64
 #define USER_CODE_SEGMENT 0x33
 #define SIGNAL_FRAME_SIZE_MAX 4096 /* up to its floating-point state */
 
-struct walk {
-	struct spaces *spaces;
-	struct space *space;
-	const struct unwind_input *input;
-	struct raw_stack *raw;
-	const struct region *region; /* of the last address looked up */
-	uint64_t ip;
-	uint64_t sp;
-	bool interrupted; /* `ip` is the next instruction to run, and not a return address */
-
-	struct registers base; /* as they were before the steps */
-	size_t step_count;
-	struct step *steps;
-};
-
-/* Ends the walk. */
-static bool stop(struct walk *walk, enum stack_end end)
-{
-	walk->raw->end = end;
-	return false;
-}
-
-static inline bool copy_read(const struct stack_copy *copy, uint64_t address, uint64_t *word)
-{
-	uint64_t offset = address - copy->address;
-
-	if (copy->size < sizeof(*word) || offset > copy->size - sizeof(*word))
-		return false;
-	memcpy(word, (const char *)copy->bytes + offset, sizeof(*word));
-	return true;
-}
-
-static inline bool stack_read(const void *context, uint64_t address, uint64_t *word)
-{
-	const struct unwind_input *input = context;
-
-	return copy_read(&input->copies[0], address, word) ||
-	       copy_read(&input->copies[1], address, word) ||
-	       (input->read && input->read(input->read_context, address, word, sizeof(*word)));
-}
-
-static bool register_read(const struct walk *walk, enum register_number number, uint64_t *value)
+bool walk_register(const struct walk *walk, enum register_number number, uint64_t *value)
 {
 	size_t saved = 0;
 
@@ -85,101 +43,6 @@ static bool restart(struct walk *walk, bool interrupted)
 	return true;
 }
 
-static inline const struct region *locate(struct walk *walk, uint64_t address)
-{
-	const struct region *region = walk->region;
-
-	if (!region || address < region->start || address >= region->end)
-		region = walk->region = space_region(walk->spaces, walk->space, address);
-	return region;
-}
-
-static inline const struct rule *rule_at(const struct walk *walk, const struct region *region,
-					 uint64_t address)
-{
-	static const struct rule none = { .kind = RULE_NONE };
-
-	return region->rules && !walk->input->compat
-		       ? rules_find(region->rules, address + region->bias)
-		       : &none;
-}
-
-static inline bool push(struct walk *walk, struct image *image, uint64_t offset)
-{
-	struct raw_stack *raw = walk->raw;
-
-	if (raw->depth == STACK_DEPTH_MAX)
-		return stop(walk, STACK_TOO_DEEP);
-	raw->frames[raw->depth++] = (struct raw_frame){ image, offset };
-	return true;
-}
-
-static void mark_signal_frame(struct walk *walk)
-{
-	walk->raw->frames[walk->raw->depth - 1].offset |= MARK_SIGNAL_FRAME;
-}
-
-/*
- * Adds return addresses that somebody else found along frame pointers. With `proven`, it stops at
- * a function that keeps no frame pointer, since the address after that is not its caller's.
- */
-static bool follow_addresses(struct walk *walk, const uint64_t *addresses, size_t count,
-			     bool proven)
-{
-	enum stack_end short_end = proven ? STACK_COPY_ENDED : STACK_NO_RULES;
-
-	for (size_t i = 0; i < count; i++) {
-		uint64_t address = addresses[i] - 1;
-		const struct region *region = locate(walk, address);
-
-		if (!region)
-			return stop(walk, proven ? STACK_BAD_FRAME : STACK_NO_RULES);
-		if (!push(walk, region->owner, address + region->bias))
-			return false;
-
-		struct rule rule = *rule_at(walk, region, address);
-
-		if (rule.kind == RULE_ENTRY)
-			return stop(walk, STACK_COMPLETE);
-		if (rule.kind == RULE_SIGNAL)
-			mark_signal_frame(walk);
-		if (proven && !rule.chained && rule.kind != RULE_NONE &&
-		    rule.kind != RULE_GO_SWITCH && rule.kind != RULE_GO_SYSTEM)
-			break;
-	}
-	return stop(walk, short_end);
-}
-
-/*
- * Continues along the kernel's chain from the frame that `frame_pointer` points to. The chain has
- * only return addresses, so the kernel's walk is replayed in the copy to find the place.
- */
-static bool follow_chain(struct walk *walk, uint64_t frame_pointer, enum stack_end otherwise)
-{
-	const struct unwind_input *input = walk->input;
-	uint64_t link = input->registers.value[REGISTER_BP];
-
-	for (size_t i = 1; i < input->chain_length; i++) {
-		if (link == frame_pointer && locate(walk, input->chain[i] - 1))
-			return follow_addresses(walk, input->chain + i, input->chain_length - i,
-						true);
-		if (!stack_read(input, link, &link))
-			break;
-	}
-	return stop(walk, otherwise);
-}
-
-static inline bool step_to(struct walk *walk, uint64_t cfa, const struct rule *rule)
-{
-	if (!stack_read(walk->input, cfa - 8, &walk->ip))
-		return rule->chained ? follow_chain(walk, cfa - 16, STACK_COPY_ENDED)
-				     : stop(walk, STACK_COPY_ENDED);
-	walk->steps[walk->step_count++] = (struct step){ cfa, *rule };
-	walk->sp = cfa;
-	walk->interrupted = rule->injected;
-	return true;
-}
-
 static inline bool step_by_offset(struct walk *walk, const struct rule *rule)
 {
 	uint64_t base = walk->sp;
@@ -187,14 +50,15 @@ static inline bool step_by_offset(struct walk *walk, const struct rule *rule)
 	if (rule->base != REGISTER_SP) {
 		uint64_t value;
 
-		if (!register_read(walk, rule->base, &value))
-			return stop(walk, walk->base.known & 1U << rule->base ? STACK_COPY_ENDED
-									      : STACK_NOT_CAPTURED);
+		if (!walk_register(walk, rule->base, &value))
+			return walk_stop(walk, walk->base.known & 1U << rule->base
+						       ? STACK_COPY_ENDED
+						       : STACK_NOT_CAPTURED);
 		base = value;
 	}
 	/* Only a frame that is found through another register can be on another stack. */
 	if (rule->base == REGISTER_SP ? rule->offset <= 0 : base + rule->offset == walk->sp)
-		return stop(walk, STACK_BAD_FRAME);
+		return walk_stop(walk, STACK_BAD_FRAME);
 	return step_to(walk, base + rule->offset, rule);
 }
 
@@ -204,7 +68,7 @@ static bool step_by_expression(struct walk *walk, const struct cfi_row *row)
 	uint64_t value, ip = walk->ip, sp = walk->sp;
 
 	for (int number = 0; number < REGISTER_IP; number++) {
-		if (register_read(walk, number, &value)) {
+		if (walk_register(walk, number, &value)) {
 			registers.value[number] = value;
 			registers.known |= 1U << number;
 		}
@@ -216,7 +80,7 @@ static bool step_by_expression(struct walk *walk, const struct cfi_row *row)
 		return false;
 	walk->base = registers;
 	restart(walk, false);
-	return walk->ip != ip || walk->sp != sp || stop(walk, STACK_BAD_FRAME);
+	return walk->ip != ip || walk->sp != sp || walk_stop(walk, STACK_BAD_FRAME);
 }
 
 /* A handler returns to the trampoline with the stack pointer at the kernel's ucontext. */
@@ -234,10 +98,10 @@ static bool step_over_signal(struct walk *walk)
 	};
 	uint64_t value;
 
-	mark_signal_frame(walk);
+	walk_mark_signal_frame(walk);
 	for (int number = 0; number < REGISTER_COUNT; number++) {
 		if (!context_read(walk, slots[number], &value))
-			return stop(walk, STACK_COPY_ENDED);
+			return walk_stop(walk, STACK_COPY_ENDED);
 		walk->base.value[number] = value;
 	}
 	walk->base.known = REGISTERS_ALL;
@@ -245,7 +109,10 @@ static bool step_over_signal(struct walk *walk)
 	return restart(walk, true);
 }
 
-/* For trampolines without rules, such as musl's: the context points to its own last part. */
+/*
+ * For where a trampoline has no rules: all of musl's, and glibc's after its system call. A context
+ * holds the user's code segment, and points to the floating-point state just above itself.
+ */
 static bool is_at_signal_context(const struct walk *walk)
 {
 	uint64_t segments, floating_point;
@@ -256,94 +123,28 @@ static bool is_at_signal_context(const struct walk *walk)
 	       floating_point - walk->sp - 8 * NGREG < SIGNAL_FRAME_SIZE_MAX;
 }
 
-static const struct rule chained_rule = { .saved = { [SAVED_BP] = -2 }, .chained = true };
-
-/* Whether the word at `address` returns into code; if so, `rule` is that code's. */
-static bool holds_return_address(struct walk *walk, uint64_t address, struct rule *rule)
-{
-	uint64_t word;
-	const struct region *region =
-		stack_read(walk->input, address, &word) ? locate(walk, word - 1) : NULL;
-
-	if (region)
-		*rule = *rule_at(walk, region, word - 1);
-	return region;
-}
-
-static bool step_without_rules(struct walk *walk, bool generated)
-{
-	uint64_t bp, top;
-	struct rule caller;
-
-	if (!walk->interrupted && is_at_signal_context(walk))
-		return step_over_signal(walk);
-	if (!register_read(walk, REGISTER_BP, &bp))
-		return stop(walk, STACK_NO_RULES);
-	if (walk->interrupted) {
-		/* Between a prologue's push and its move. */
-		if (stack_read(walk->input, walk->sp, &top) && top == bp &&
-		    holds_return_address(walk, walk->sp + 8, &caller))
-			return step_to(walk, walk->sp + 16, &chained_rule);
-		/* Perhaps a leaf called by code that uses the register for something else. */
-		if (!generated && holds_return_address(walk, walk->sp, &caller) &&
-		    caller.kind != RULE_NONE && !caller.chained)
-			return stop(walk, STACK_NO_RULES);
-	}
-	if (bp % 8 || bp - walk->sp > FRAME_SIZE_MAX)
-		return stop(walk, STACK_NO_RULES);
-	if (!stack_read(walk->input, bp + 8, &top))
-		return follow_chain(walk, bp, STACK_COPY_ENDED);
-	return locate(walk, top - 1) ? step_to(walk, bp + 16, &chained_rule)
-				     : stop(walk, STACK_NO_RULES);
-}
-
-static bool step_across_go_stacks(struct walk *walk, struct rule rule)
-{
-	const struct unwind_input *input = walk->input;
-	uint64_t bp, word;
-	bool known = register_read(walk, REGISTER_BP, &bp);
-
-	if (known && stack_read(input, bp + 8, &word))
-		return step_to(walk, bp + 16, &chained_rule);
-	if (rule.kind == RULE_GO_SYSTEM && input->goroutine_length && !walk->raw->signal_context)
-		return follow_addresses(walk, input->goroutine, input->goroutine_length, true);
-	return known ? follow_chain(walk, bp, STACK_COPY_ENDED) : stop(walk, STACK_COPY_ENDED);
-}
-
-/* A call through a bad pointer has done nothing but push its return address. */
-static bool step_from_nowhere(struct walk *walk)
-{
-	struct rule caller;
-
-	if (!walk->interrupted)
-		return stop(walk, STACK_BAD_FRAME);
-	if (!push(walk, walk->spaces->images.unknown_image, walk->ip))
-		return false;
-	return holds_return_address(walk, walk->sp, &caller)
-		       ? step_to(walk, walk->sp + 8, &(struct rule){})
-		       : stop(walk, STACK_BAD_FRAME);
-}
-
 static bool step_unusually(struct walk *walk, const struct region *region, struct rule rule)
 {
 	uint64_t result;
 
 	switch (rule.kind) {
 	case RULE_ENTRY:
-		return stop(walk, STACK_COMPLETE);
+		return walk_stop(walk, STACK_COMPLETE);
 	case RULE_EXPRESSION:
 		return step_by_expression(walk, rules_row(region->rules, rule));
 	case RULE_SIGNAL:
 		return step_over_signal(walk);
 	case RULE_CLONE:
-		return register_read(walk, REGISTER_AX, &result) && !result
-			       ? stop(walk, STACK_COMPLETE)
+		return walk_register(walk, REGISTER_AX, &result) && !result
+			       ? walk_stop(walk, STACK_COMPLETE)
 			       : step_to(walk, walk->sp + 8, &rule);
 	case RULE_GO_SWITCH:
 	case RULE_GO_SYSTEM:
 		return step_across_go_stacks(walk, rule);
 	default:
-		return step_without_rules(walk, region->owner->kind == IMAGE_JIT);
+		return is_at_signal_context(walk)
+			       ? step_over_signal(walk)
+			       : step_without_rules(walk, region->owner->kind == IMAGE_JIT);
 	}
 }
 
@@ -352,34 +153,17 @@ static inline bool step(struct walk *walk)
 {
 	/* A call that never returns may be the last instruction of its function. */
 	uint64_t address = walk->ip - !walk->interrupted;
-	const struct region *region = locate(walk, address);
+	const struct region *region = walk_locate(walk, address);
 
 	if (!region)
 		return step_from_nowhere(walk);
-	if (!push(walk, region->owner, address + region->bias))
+	if (!walk_push(walk, region->owner, address + region->bias))
 		return false;
 
-	const struct rule *rule = rule_at(walk, region, address);
+	const struct rule *rule = walk_rule(walk, region, address);
 
 	return rule->kind == RULE_OFFSET ? step_by_offset(walk, rule)
 					 : step_unusually(walk, region, *rule);
-}
-
-/* With no stack to read, or a 32-bit one, there is only the kernel's chain. */
-static void take_chain(struct walk *walk)
-{
-	const struct unwind_input *input = walk->input;
-
-	if (!input->chain_length && !(input->registers.known & 1U << REGISTER_IP))
-		return;
-
-	uint64_t ip = input->chain_length ? input->chain[0] : input->registers.value[REGISTER_IP];
-	const struct region *region = locate(walk, ip);
-
-	if (push(walk, region ? region->owner : walk->spaces->images.unknown_image,
-		 region ? ip + region->bias : ip) &&
-	    input->chain_length > 1)
-		follow_addresses(walk, input->chain + 1, input->chain_length - 1, false);
 }
 
 /*
@@ -412,10 +196,10 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct unwind_input *
 	raw->end = STACK_NOT_CAPTURED;
 
 	for (size_t i = 0; i < input->kernel_length; i++)
-		if (!push(&walk, spaces->images.kernel_image, input->kernel[i] - (i > 0)))
+		if (!walk_push(&walk, spaces->images.kernel_image, input->kernel[i] - (i > 0)))
 			return;
 	if (input->compat || (input->registers.known & needed) != needed) {
-		take_chain(&walk);
+		walk_take_chain(&walk);
 		return;
 	}
 	restart(&walk, true);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -81,6 +82,22 @@ static SEPARATE void on_alternate_stack(void)
 
 	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
 	signalled();
+	sink++;
+}
+
+/* A trampoline without rules, as musl has. */
+void bare_trampoline(void);
+__asm__(".text; nop; bare_trampoline: mov $15, %eax; syscall; .fill 32, 1, 0x90");
+
+static SEPARATE void through_bare_trampoline(void)
+{
+	enum {
+		RESTORER = 0x04000000
+	};
+	long action[] = { (long)on_signal, RESTORER, (long)bare_trampoline, 0 };
+
+	syscall(SYS_rt_sigaction, SIGUSR1, action, NULL, sizeof(long));
+	raise(SIGUSR1);
 	sink++;
 }
 
@@ -157,11 +174,17 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} shapes[] = {
-		{ "leaf", hidden_leaf },  { "realigned", realigned },
-		{ "vdso", through_vdso }, { "plt", through_plt },
-		{ "signal", signalled },  { "altstack", on_alternate_stack },
-		{ "bad-call", bad_call }, { "thread", threaded },
-		{ "jit", generated },     { "deep", deep },
+		{ "leaf", hidden_leaf },
+		{ "realigned", realigned },
+		{ "vdso", through_vdso },
+		{ "plt", through_plt },
+		{ "signal", signalled },
+		{ "altstack", on_alternate_stack },
+		{ "bad-call", bad_call },
+		{ "thread", threaded },
+		{ "jit", generated },
+		{ "deep", deep },
+		{ "bare", through_bare_trampoline },
 	};
 	size_t shape = 0;
 
