@@ -12,12 +12,15 @@ struct explanation_options {
 	bool hide_arguments; /* for output that is shared: name programs without their arguments */
 	/*
 	 * If set, each abnormal death goes here, as its entry of `deaths`, as soon as it is
-	 * decided, and nothing is kept about ended processes.
+	 * decided; the callback borrows it. Nothing is then kept about ended processes, and no
+	 * findings are made.
 	 */
 	void (*on_death)(void *context, json_t *death);
 	void *context;
 	/* Keep only what the text form shows, so that routine exits take no memory. */
 	bool text_only;
+	/* The events are a snapshot of a running process, and its hazards are warnings. */
+	bool checkup;
 };
 
 struct explanation *explanation_new(const struct explanation_options *options);

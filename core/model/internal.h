@@ -3,10 +3,6 @@
 
 #include "core/model/process.h"
 
-void step_set(struct step *step, const struct event *event, const struct identity *actor);
-void step_share(struct step *step, const struct step *from);
-void step_clear(void *step);
-
 struct process *process_new(pid_t pid, const struct identity *identity, const struct event *first);
 struct process *process_fork(const struct process *parent, const struct event *fork);
 struct thread *thread_ensure(struct process *process, pid_t tid);

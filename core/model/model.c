@@ -35,6 +35,11 @@ static void model_insert(struct model *model, struct process *process)
 	g_hash_table_insert(model->processes, GINT_TO_POINTER(process->pid), process);
 }
 
+void model_forget(struct model *model, pid_t pid)
+{
+	g_hash_table_remove(model->processes, GINT_TO_POINTER(pid));
+}
+
 static bool is_another_process(const struct identity *known, const struct identity *found)
 {
 	return found && known->start_time && found->start_time &&
@@ -109,7 +114,7 @@ void model_apply(struct model *model, const struct event *event)
 	} else if (process) {
 		process_apply(process, event, process->identity);
 		if (event->type == EVENT_EXIT)
-			g_hash_table_remove(model->processes, GINT_TO_POINTER(event->pid));
+			model_forget(model, event->pid);
 	}
 }
 

@@ -21,6 +21,9 @@ void model_apply(struct model *model, const struct event *event);
  */
 void model_restate(const struct model *model, struct event_sink sink);
 
+/* Drops a process whose end went unseen. */
+void model_forget(struct model *model, pid_t pid);
+
 /* Who a watched process is now, or NULL if it has ended or was never watched. Borrowed. */
 const struct identity *model_identity(const struct model *model, pid_t pid);
 

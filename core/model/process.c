@@ -70,6 +70,19 @@ static void apply_sigaction(struct process *process, const struct event *event,
 		step_share(&disposition->handler, &disposition->action);
 }
 
+struct event sigaction_from_delivery(const struct event *delivery)
+{
+	const struct delivery_event *taken = &delivery->delivery;
+	struct event implied = event_blank(EVENT_SIGACTION, delivery->from, delivery->time,
+					   delivery->pid, delivery->tid);
+
+	implied.id = delivery->id;
+	implied.snapshot = true;
+	implied.sigaction = (struct sigaction_event){ taken->signo, taken->action, taken->handler,
+						      taken->handler_frame, taken->flags };
+	return implied;
+}
+
 /* A delivery shows the handler in force, which no call may have shown, and spends a one-shot. */
 static void learn_from_delivery(struct process *process, const struct event *event)
 {
@@ -83,19 +96,10 @@ static void learn_from_delivery(struct process *process, const struct event *eve
 	if (!unseen && !one_shot)
 		return;
 
-	struct event implied =
-		event_blank(EVENT_SIGACTION, event->from, event->time, event->pid, event->tid);
+	struct event implied = sigaction_from_delivery(event);
 
-	implied.id = event->id;
-	implied.sigaction.signo = delivery->signo;
-	implied.sigaction.flags = delivery->flags;
-	if (unseen) {
-		implied.snapshot = true;
-		implied.sigaction.action = ACTION_HANDLER;
-		implied.sigaction.handler = delivery->handler;
-		implied.sigaction.handler_frame = delivery->handler_frame;
+	if (unseen)
 		apply_sigaction(process, &implied, process->identity);
-	}
 	if (one_shot) {
 		implied.snapshot = false;
 		implied.via = VIA_KERNEL;

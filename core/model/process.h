@@ -97,6 +97,14 @@ static inline const struct event *held(const struct event *slot)
 	return slot->type == EVENT_START ? NULL : slot;
 }
 
+/* A step owns a copy of its event and a reference to its actor. These release the old ones. */
+void step_set(struct step *step, const struct event *event, const struct identity *actor);
+void step_share(struct step *step, const struct step *from);
+void step_clear(void *step);
+
+/* The snapshot of a disposition that a delivery to a handler amounts to. Borrows from it. */
+struct event sigaction_from_delivery(const struct event *delivery);
+
 /* By time, then by id. False if either is NULL. */
 bool event_precedes(const struct event *first, const struct event *second);
 
@@ -134,3 +142,18 @@ const struct source *process_source(const struct process *process, const struct 
 
 /* The newest live source of `signo`, or NULL. */
 const struct source *process_live_source(const struct process *process, int signo, uint64_t time);
+
+static inline bool via_is_timer(enum via via)
+{
+	return via == VIA_ITIMER || via == VIA_POSIX_TIMER;
+}
+
+static inline bool via_is_descriptor(enum via via)
+{
+	return via == VIA_DESCRIPTOR || via == VIA_PERF_TRAP;
+}
+
+static inline bool via_is_source(enum via via)
+{
+	return via_is_timer(via) || via_is_descriptor(via);
+}

@@ -1,0 +1,101 @@
+/* Processes that exited, and those whose end the evidence does not decide. */
+#include "reports/causes/causes.h"
+
+/* An exit this soon after a request to end is its answer. */
+#define OBEDIENT_TIME (2 * NS_PER_S)
+
+bool exited(const struct death *death, struct verdict *verdict)
+{
+	if (death->code < 0)
+		return false;
+	verdict->serious = false;
+	verdict_say(verdict, "It exited by itself; no signal ended it.");
+	if (death->code) {
+		verdict_blame(verdict, verdict->subject, death->exit);
+		verdict_advise(verdict, "see the program's own output for why it failed.");
+	}
+	return true;
+}
+
+static bool sent_by_parent(const struct death *death)
+{
+	const struct identity *sender = death->first.signal->signal.sender;
+	const struct identity *parent = death->process->identity->parent;
+
+	return sender && parent && sender->pid == parent->pid;
+}
+
+bool exit_after_signal(const struct death *death, struct verdict *verdict)
+{
+	const struct event *signal = death->first.signal, *delivery = death->first.delivery;
+
+	if (death->code < 0 || (!signal && !delivery))
+		return false;
+
+	int signo = signal ? signal->signal.signo : delivery->delivery.signo;
+	const struct event *taken = delivery ?: signal;
+
+	verdict->signo = signo;
+	verdict_headline(verdict, ", %s after %s", say_gap(taken, death->exit),
+			 signal_label(signo));
+	verdict_say(verdict, "It was asked to end by %s, and shut itself down.",
+		    signal ? say_origin(signal) : "a sender that is not on record");
+	verdict_advise(verdict, "if it should have kept running, find out why the sender asked.");
+	if (signal) {
+		blame_origin(death, verdict);
+		verdict->serious = !signal_is_own(signal) &&
+				   !(sent_by_parent(death) && !signal->signal.relayed &&
+				     (!death->code || death->code == 128 + signo));
+	} else {
+		verdict_doubt(verdict, "the signal's sender is not on record");
+	}
+	if (!delivery)
+		verdict_doubt(verdict, "nothing shows that it read the signal: signalfd and "
+				       "sigwait are seen only by bpf at --depth full");
+	else if (event_gap(taken, death->exit) > OBEDIENT_TIME && death->code != 128 + signo &&
+		 !stack_in_handler(death->exit->stack))
+		verdict_doubt(verdict, "it ran on for %s, so it may have exited for another reason",
+			      say_gap(taken, death->exit));
+	return true;
+}
+
+static const char *say_missing(const struct death *death)
+{
+	const struct coverage *coverage = death->coverage;
+
+	if (!death->signo)
+		return "Its exit status is not on record: only its parent or a tracer is told.";
+	if (death->first.signal)
+		return phrase("The signal came from %s, for a reason that is not on record.",
+			      say_origin(death->first.signal));
+	if (death->exit && death->exit->from == FROM_AUDIT)
+		return "No sender is on record. Audit notes such a death, but not whether a fault "
+		       "or a process caused it; the kernel log (dmesg) has the faults.";
+	if (coverage_has_backend(coverage, "bpf"))
+		return "No sender is on record, so the signal was sent before the watch began or "
+		       "its event was lost.";
+	if (death->signo == SIGKILL && coverage_has_backend(coverage, "ptrace"))
+		return "No sender is on record: ptrace is never shown a SIGKILL, so a process, the "
+		       "OOM killer and a hard limit all look the same.";
+	return "No sender is on record: this evidence holds no signal that explains it.";
+}
+
+bool unknown_cause(const struct death *death, struct verdict *verdict)
+{
+	const struct event *signal = death->first.signal;
+
+	verdict->serious = death->signo;
+	verdict_say(verdict, "%s", say_missing(death));
+	if (signal && signal->via == VIA_ITIMER)
+		verdict_say(verdict, "Whether the timer was armed before or after its exec is not "
+				     "on record.");
+	if (!signal)
+		verdict_cite(verdict, death->exit, NULL, "%s ended", say_name(verdict->subject));
+	if (death->signo == SIGKILL && death->process->traffic[SIGTERM])
+		verdict_cite_signal(verdict,
+				    held(&death->process->traffic[SIGTERM]->handled.signal));
+	verdict_advise(verdict, "next time, record it as root: sigwatch --backend bpf --depth full "
+				"-- COMMAND, or --pid PID.");
+	verdict->certainty = CERTAINTY_UNKNOWN;
+	return true;
+}

@@ -1,0 +1,132 @@
+/* Signals that a process chose to send. */
+#include "reports/causes/causes.h"
+#include "reports/event_text.h"
+
+static const struct event *earlier_request(const struct process *process)
+{
+	const struct traffic *traffic = process->traffic[SIGTERM];
+
+	if (!traffic)
+		return NULL;
+	if (traffic->pending_count)
+		return &traffic->pending[0];
+	return held(&traffic->handled.signal) ?: held(&traffic->ignored);
+}
+
+static bool cite_grace(const struct death *death, struct verdict *verdict)
+{
+	const struct event *request = earlier_request(death->process), *kill = death->first.signal;
+
+	if (death->signo != SIGKILL || !event_precedes(request, kill))
+		return false;
+	verdict_say(verdict, "It had been given %s to act on a SIGTERM from %s.",
+		    say_gap(request, kill), say_origin(request));
+	verdict_cite_signal(verdict, request);
+	verdict_detail(verdict, "grace_ns", json_integer(event_gap(request, kill)));
+	verdict_advise(verdict, "make it exit within %s of SIGTERM, or give it longer.",
+		       say_gap(request, kill));
+	return true;
+}
+
+bool killed_by_process(const struct death *death, struct verdict *verdict)
+{
+	const struct event *signal = death->first.signal;
+
+	if (!via_is_send(death_via(death)))
+		return false;
+
+	const struct identity *sender = signal->signal.sender;
+
+	if (sender && !death_was_passed_on(death))
+		verdict_headline(verdict, " from %s", say_who(sender));
+	verdict_say(verdict, "%s.", say_signal(signal));
+	if (death_was_passed_on(death))
+		verdict_say(verdict, "A handler caught it, and then ended the process.");
+	blame_origin(death, verdict);
+	if (cite_grace(death, verdict))
+		return true;
+	if (signal->signal.signo >= SIGNAL_RT_FIRST || signal->signal.signo == SIGPROF ||
+	    signal->signal.signo == SIGUSR1 || signal->signal.signo == SIGUSR2)
+		verdict_advise(verdict,
+			       "if %s expected a handler for %s, install it before the first "
+			       "signal and again after each exec.",
+			       say_name(sender), signal_label(signal->signal.signo));
+	else if (signal->signal.scope >= SCOPE_GROUP)
+		verdict_advise(verdict, "if it was not meant to be hit, start it in a process "
+					"group of its own (setsid).");
+	else
+		verdict_advise(verdict, "find out why %s sent it; the fault is not in %s.",
+			       say_name(sender), say_name(verdict->subject));
+	return true;
+}
+
+bool killed_by_cgroup(const struct death *death, struct verdict *verdict)
+{
+	if (death_via(death) != VIA_CGROUP_KILL)
+		return false;
+
+	const struct signal_event *sent = &death->first.signal->signal;
+	const char *cgroup = sent->object ?: verdict->subject->cgroup;
+
+	verdict_headline(verdict, ", with its whole cgroup");
+	verdict_say(verdict, "%s wrote to cgroup.kill, which killed every process in %s.",
+		    say_who(sent->sender), cgroup ?: "the cgroup");
+	verdict_detail(verdict, "cgroup", text_json(cgroup));
+	blame_origin(death, verdict);
+	if (!cite_grace(death, verdict))
+		verdict_advise(verdict, "if it should outlive that service or container, run it in "
+					"a cgroup of its own.");
+	return true;
+}
+
+static const char *say_raiser(const struct stack *stack)
+{
+	static const struct {
+		const char *function;
+		const char *meaning;
+	} raisers[] = {
+		{ "__assert_fail", "An assertion failed" },
+		{ "__stack_chk_fail", "The stack protector found a smashed stack" },
+		{ "__chk_fail", "A fortified call found a buffer overflow" },
+		{ "malloc_printerr", "The allocator found a corrupt heap" },
+		{ "__cxa_throw", "A C++ exception was not caught" },
+		{ "abort", "It called abort" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(raisers); i++)
+		for (uint32_t depth = 0; stack && depth < stack->depth; depth++)
+			if (!g_strcmp0(stack->frames[depth]->function, raisers[i].function))
+				return raisers[i].meaning;
+	return "It sent the signal to itself";
+}
+
+bool self_signal(const struct death *death, struct verdict *verdict)
+{
+	const struct event *signal = death->first.signal;
+
+	if (!signal || !signal_is_own(signal))
+		return false;
+
+	struct event raised = *signal;
+
+	if (!raised.stack && death->first.delivery &&
+	    signal->signal.sender_tid == death->first.delivery->tid)
+		raised.stack = death->first.delivery->stack;
+	verdict_headline(verdict, ", which it raised itself");
+	verdict_blame(verdict, verdict->subject, &raised);
+	verdict_cite_signal(verdict, &raised);
+	if (raised.stack && raised.stack->depth)
+		verdict_say(verdict, "%s, in %s.", say_raiser(raised.stack),
+			    phrase_take(stack_describe(raised.stack, 1)));
+	else
+		verdict_say(verdict, "%s.", say_raiser(NULL));
+	if (stack_in_handler(raised.stack)) {
+		struct blow outer = death_running_handler(death->process, signal, raised.stack);
+
+		verdict_cite_signal(verdict, outer.signal);
+		verdict_cite_delivery(verdict, outer.delivery);
+	}
+	verdict_advise(verdict, "no other process is involved; its standard error should say why "
+				"it gave up.");
+	return true;
+}

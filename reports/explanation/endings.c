@@ -1,0 +1,180 @@
+/* Judging the ends of processes, and deciding what to keep of each. */
+#include "reports/explanation/inquiry.h"
+
+#define READERS_MAX 256
+
+void endings_note_reader(struct explanation *explanation, const struct event *file,
+			 const struct identity *reader)
+{
+	if (file->file.writable || !file->file.object)
+		return;
+
+	struct step *step = explanation->readers.length == READERS_MAX
+				    ? g_queue_pop_tail(&explanation->readers)
+				    : g_new0(struct step, 1);
+
+	step_set(step, file, reader);
+	g_queue_push_head(&explanation->readers, step);
+}
+
+static const struct step *reader_find(const struct explanation *explanation,
+				      const struct death *death)
+{
+	if (death_via(death) != VIA_PIPE)
+		return NULL;
+	for (const GList *at = explanation->readers.head; at; at = at->next) {
+		const struct step *step = at->data;
+
+		if (!g_strcmp0(step->event->file.object, death->first.signal->signal.object) &&
+		    step->event->pid != death->process->pid)
+			return step;
+	}
+	return NULL;
+}
+
+static const struct verdict *sender_death(const struct explanation *explanation,
+					  const struct ending *ending, const struct death *death)
+{
+	const struct identity *sender = death->first.signal ? death->first.signal->signal.sender
+							    : NULL;
+	const struct ending *found =
+		sender ? g_hash_table_lookup(explanation->last_ended, GINT_TO_POINTER(sender->pid))
+		       : NULL;
+
+	if (!found || found == ending || found->first_time > death->time ||
+	    found->verdict->time + NS_PER_S < death->first.signal->time)
+		return NULL;
+	return found->verdict;
+}
+
+static bool ending_decide(const struct explanation *explanation, struct ending *ending)
+{
+	struct death death;
+
+	if (!death_reconstruct(&death, ending->process, &explanation->coverage, ending->last_alive))
+		return false;
+
+	const struct step *reader = ending->reader.event ? NULL : reader_find(explanation, &death);
+
+	if (reader)
+		step_share(&ending->reader, reader);
+	death.surroundings.reader = ending->reader.event ? &ending->reader : NULL;
+	death.surroundings.sender = sender_death(explanation, ending, &death);
+	verdict_free(ending->verdict);
+	ending->verdict = death_judge(&death);
+	ending->signo = death.signo;
+	ending->code = death.code;
+	/* A failure status is routine inside a script or a build, but not for the target. */
+	ending->verdict->serious |= ending->principal && death.code > 0;
+	return true;
+}
+
+struct ending *ending_judge(struct explanation *explanation, struct process *process,
+			    uint64_t last_alive)
+{
+	struct ending *ending = g_new0(struct ending, 1);
+
+	ending->process = process_ref(process);
+	ending->last_alive = last_alive;
+	ending->first_time = process->first_time;
+	ending->principal = process->launched || process->pid == explanation->principal ||
+			    explanation->options.pid || explanation->options.name;
+	if (process->pid == explanation->principal)
+		explanation->principal = -1;
+	if (ending_decide(explanation, ending))
+		return ending;
+	ending_free(ending);
+	return NULL;
+}
+
+void ending_free(struct ending *ending)
+{
+	verdict_free(ending->verdict);
+	process_unref(ending->process);
+	moments_free(ending->moments);
+	step_clear(&ending->reader);
+	g_free(ending);
+}
+
+static void routine_count(struct routine *routine, const struct ending *ending)
+{
+	if (ending->signo)
+		routine->broken_pipes++;
+	else if (ending->verdict->signo)
+		routine->asked++;
+	else if (ending->code < 0)
+		routine->unknown++;
+	else if (ending->code)
+		routine->failed++;
+	else
+		routine->succeeded++;
+}
+
+void ending_file(struct explanation *explanation, struct ending *ending)
+{
+	const struct explanation_options *options = &explanation->options;
+	void *pid = GINT_TO_POINTER(ending->process->pid);
+
+	if (options->on_death) {
+		if (ending->verdict->serious) {
+			g_autoptr(json_t) death = ending_json(explanation, ending);
+
+			options->on_death(options->context, death);
+		}
+		ending_free(ending);
+		return;
+	}
+	if (ending->verdict->serious || ending->principal) {
+		g_hash_table_insert(explanation->last_ended, pid, ending);
+	} else {
+		routine_count(&explanation->routine, ending);
+		g_hash_table_remove(explanation->last_ended, pid);
+		if (options->text_only) {
+			ending_free(ending);
+			return;
+		}
+		process_unref(g_steal_pointer(&ending->process));
+		moments_free(g_steal_pointer(&ending->moments));
+	}
+	g_ptr_array_add(explanation->endings, ending);
+}
+
+static int ending_compare(const void *left, const void *right)
+{
+	uint64_t a = (*(struct ending *const *)left)->verdict->time;
+	uint64_t b = (*(struct ending *const *)right)->verdict->time;
+
+	return (a > b) - (a < b);
+}
+
+void endings_reconsider(struct explanation *explanation)
+{
+	for (unsigned i = 0; i < explanation->endings->len; i++) {
+		struct ending *ending = explanation->endings->pdata[i];
+
+		if (ending->process && ending->process->exit.event)
+			ending_decide(explanation, ending);
+		phrases_release();
+	}
+	g_ptr_array_sort(explanation->endings, ending_compare);
+}
+
+static int thread_compare(const void *left, const void *right)
+{
+	pid_t a = ((const struct thread *)left)->tid, b = ((const struct thread *)right)->tid;
+
+	return (a > b) - (a < b);
+}
+
+GList *threads_with_stacks(const struct process *process)
+{
+	GList *threads = NULL;
+	GHashTableIter all;
+	struct thread *thread;
+
+	g_hash_table_iter_init(&all, process->threads);
+	while (g_hash_table_iter_next(&all, NULL, (void **)&thread))
+		if (thread->state.event && thread->state.event->stack)
+			threads = g_list_prepend(threads, thread);
+	return g_list_sort(threads, thread_compare);
+}

@@ -1,0 +1,120 @@
+/* Paragraphs, chains and culprits as text. */
+#include "reports/explanation/layout.h"
+
+#define STEP_WIDTH_MAX 52
+#define ANCESTORS_SHOWN 4
+#define COMMAND_WIDTH_MAX 160
+
+static int width_of(const char *text)
+{
+	return g_utf8_strlen(text, -1);
+}
+
+void paragraph_print(FILE *stream, const char *lead, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *raw = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+
+	g_autofree char *text = text_printable(raw);
+	g_auto(GStrv) words = g_strsplit(text, " ", -1);
+	int indent = width_of(lead), column = indent;
+
+	fputs(lead, stream);
+	for (char **word = words; *word; word++) {
+		if (word != words && column + 1 + width_of(*word) > PAGE_WIDTH) {
+			fprintf(stream, "\n%*s", indent, "");
+			column = indent;
+		} else if (word != words) {
+			column += fprintf(stream, " ");
+		}
+		fputs(*word, stream);
+		column += width_of(*word);
+	}
+	fputc('\n', stream);
+}
+
+void title_print(FILE *stream, const char *title, const char *mark)
+{
+	int room = PAGE_WIDTH - width_of(title) - width_of(mark);
+
+	fprintf(stream, "%s%*s%s\n", title, MAX(room, 2), "", mark);
+}
+
+void chain_print(FILE *stream, const struct coverage *coverage, const GArray *chain)
+{
+	int clock_width = 0, step_width = 0;
+
+	for (unsigned i = 0; i < chain->len; i++) {
+		const struct link *link = &g_array_index(chain, struct link, i);
+
+		clock_width = MAX(clock_width, width_of(coverage_clock(coverage, link->event->time)));
+		if (link->aside && width_of(link->text) <= STEP_WIDTH_MAX)
+			step_width = MAX(step_width, width_of(link->text));
+	}
+	for (unsigned i = 0; i < chain->len; i++) {
+		const struct link *link = &g_array_index(chain, struct link, i);
+
+		fprintf(stream, "  %*s  %s", clock_width, coverage_clock(coverage, link->event->time),
+			link->text);
+		if (link->aside)
+			fprintf(stream, "%*s   %s", MAX(step_width - width_of(link->text), 0), "",
+				link->aside);
+		fputc('\n', stream);
+	}
+}
+
+static const char *say_command(const struct identity *identity, bool with_arguments)
+{
+	if (!with_arguments || !identity->cmdline)
+		return phrase_take(text_printable(identity->exe ?: identity->comm));
+
+	const char *command = phrase_take(text_command(identity->cmdline));
+
+	if (width_of(command) <= COMMAND_WIDTH_MAX)
+		return command;
+	return phrase("%s…", phrase_take(g_utf8_substring(command, 0, COMMAND_WIDTH_MAX)));
+}
+
+static const char *say_user(uid_t uid, const char *name)
+{
+	if (uid == UID_UNKNOWN)
+		return name;
+	return name ? phrase("%s (uid %u)", name, uid) : phrase("uid %u", uid);
+}
+
+static const char *list_extend(const char *list, const char *label, const char *value)
+{
+	return value ? phrase("%s, %s%s", list, label, value) : list;
+}
+
+void culprit_print(FILE *stream, const struct verdict *verdict, bool with_arguments)
+{
+	const struct identity *culprit = verdict->culprit.identity;
+
+	if (!blames_outsider(verdict))
+		return;
+
+	const char *facts = phrase("pid %d", culprit->pid);
+	int shown = 0;
+
+	facts = list_extend(facts, "", culprit->exe);
+	facts = list_extend(facts, "as ", say_user(culprit->uid, culprit->user));
+	facts = list_extend(facts, "logged in as ", say_user(culprit->login_uid, culprit->login_user));
+	facts = list_extend(facts, "in cgroup ",
+			    g_strcmp0(culprit->cgroup, "/") ? culprit->cgroup : NULL);
+	if (culprit->comm || culprit->exe || culprit->cmdline) {
+		fprintf(stream, "Culprit: %s\n", say_command(culprit, with_arguments));
+		paragraph_print(stream, "         ", "%s", facts);
+	} else {
+		paragraph_print(stream, "Culprit: ", "%s", facts);
+	}
+	for (const struct identity *at = culprit->parent; at && shown < ANCESTORS_SHOWN;
+	     at = at->parent, shown++)
+		fprintf(stream, "         %s pid %d%s\n", shown ? "        in" : "started by", at->pid,
+			at->comm || at->exe ? phrase(": %s", say_command(at, with_arguments)) : "");
+}

@@ -1,0 +1,17 @@
+/* The parts of the text form that deaths and findings share. */
+#pragma once
+
+#include "reports/explanation/coverage.h"
+
+#define PAGE_WIDTH 100
+
+/* Prints `lead`, then the text made printable and wrapped, with later lines indented under it. */
+void paragraph_print(FILE *stream, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* A line with `mark` at the right margin. Both must be printable. */
+void title_print(FILE *stream, const char *title, const char *mark);
+
+void chain_print(FILE *stream, const struct coverage *coverage, const GArray *chain);
+
+/* Who the culprit is, where that is another process than the subject. */
+void culprit_print(FILE *stream, const struct verdict *verdict, bool with_arguments);

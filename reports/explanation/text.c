@@ -1,0 +1,379 @@
+/* The explanation as text: the abnormal deaths in full, then findings, with repeats folded. */
+#include "reports/event_text.h"
+#include "reports/explanation/inquiry.h"
+#include "reports/explanation/layout.h"
+
+#define DEATHS_SHOWN 10
+#define FINDINGS_SHOWN 10
+#define FILES_SHOWN 5
+#define THREADS_SHOWN 16
+#define FRAMES_SHOWN 16
+#define PIDS_SHOWN 5
+
+/* Verdicts that differ only in the process. */
+struct group {
+	const void *first;
+	uint64_t others;
+	pid_t pids[PIDS_SHOWN];
+};
+
+struct groups {
+	GPtrArray *list;
+	GHashTable *by_key;
+};
+
+static struct groups groups_new(void)
+{
+	return (struct groups){ g_ptr_array_new_with_free_func(g_free),
+				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+}
+
+static void groups_clear(struct groups *groups)
+{
+	g_ptr_array_unref(groups->list);
+	g_hash_table_unref(groups->by_key);
+}
+
+static void groups_add(struct groups *groups, const struct verdict *verdict, const void *item,
+		       const char *distinction)
+{
+	const struct identity *subject = verdict->subject, *culprit = verdict->culprit.identity;
+	char *key = g_strdup_printf("%s %d %d %s %s %s", verdict->id, verdict->signo,
+				    verdict->certainty, subject ? subject->comm ?: "" : "",
+				    culprit ? culprit->comm ?: "" : "", distinction ?: "");
+	struct group *group = g_hash_table_lookup(groups->by_key, key);
+
+	if (group) {
+		if (group->others < PIDS_SHOWN)
+			group->pids[group->others] = subject ? subject->pid : 0;
+		group->others++;
+		g_free(key);
+		return;
+	}
+	group = g_new0(struct group, 1);
+	group->first = item;
+	g_ptr_array_add(groups->list, group);
+	g_hash_table_insert(groups->by_key, key, group);
+}
+
+static void others_print(FILE *stream, const char *lead, const struct group *group)
+{
+	const char *pids = "";
+
+	for (unsigned i = 0; i < MIN(group->others, PIDS_SHOWN); i++)
+		pids = phrase("%s%s%d", pids, i ? ", " : "", group->pids[i]);
+	if (group->others)
+		paragraph_print(stream, lead, "The same for %" PRIu64 " more: pid %s%s.",
+				group->others, pids, group->others > PIDS_SHOWN ? ", …" : "");
+}
+
+static void crash_stack_print(FILE *stream, const struct verdict *verdict)
+{
+	const struct stack *stack = verdict->culprit.stack;
+
+	if (!stack || stack->depth < 2 || blames_outsider(verdict) ||
+	    (verdict->culprit.via != VIA_FAULT && !via_is_send(verdict->culprit.via)))
+		return;
+	for (uint32_t i = 0, shown = 0; i < stack->depth; shown++) {
+		const struct frame *frame = stack->frames[i];
+		uint32_t repeats = 0;
+
+		if (shown == FRAMES_SHOWN) {
+			fprintf(stream, "       and %u more frames\n", stack->depth - i);
+			break;
+		}
+		for (; i < stack->depth && stack->frames[i] == frame; i++)
+			repeats++;
+		fprintf(stream, "%s%s%s\n", shown ? "       " : "Stack: ",
+			phrase_take(frame_describe(frame)),
+			repeats > 1 ? phrase(" × %u", repeats) : "");
+	}
+}
+
+static void threads_print(FILE *stream, const struct process *process)
+{
+	g_autoptr(GList) threads = threads_with_stacks(process);
+	unsigned count = g_list_length(threads), shown = 0;
+
+	for (GList *at = threads; count > 1 && at && shown < THREADS_SHOWN; at = at->next, shown++) {
+		const struct thread *thread = at->data;
+
+		paragraph_print(stream, phrase("Thread %d: ", thread->tid), "%s",
+				phrase_take(stack_describe(thread->state.event->stack, 8)));
+	}
+	if (count > THREADS_SHOWN)
+		fprintf(stream, "And %u more threads; --json has them all.\n", count - shown);
+}
+
+/* From the innermost frame outside the kernel. */
+static const char *say_moment(const struct moment *moment)
+{
+	const struct stack *whole = moment->stack;
+	uint32_t first = 0;
+
+	while (whole->frames[first] != moment->frame)
+		first++;
+
+	const char *text = phrase_take(frame_describe(moment->frame));
+
+	for (uint32_t i = first + 1; i < MIN(whole->depth, first + 4); i++)
+		text = phrase("%s ← %s", text, frame_name(whole->frames[i]));
+	return phrase_take(text_printable(text));
+}
+
+static void remains_print(FILE *stream, const struct ending *ending)
+{
+	g_autoptr(GPtrArray) files = unfinished_files(ending->process);
+	struct moments_summary moments = moments_summarise(ending->moments, ending->verdict->time);
+
+	threads_print(stream, ending->process);
+	for (unsigned i = 0; i < moments.shown; i++) {
+		if (!i)
+			fprintf(stream, "Last moments (%u sample%s in %s):\n", moments.samples,
+				moments.samples == 1 ? "" : "s", say_duration(moments.span));
+		fprintf(stream, "  %3u%%  %s\n", 100 * moments.top[i].samples / moments.samples,
+			say_moment(&moments.top[i]));
+	}
+	for (unsigned i = 0; i < MIN(files->len, FILES_SHOWN); i++) {
+		const struct file_event *file = &((const struct event *)files->pdata[i])->file;
+
+		fprintf(stream, "May be incomplete: %s (open for writing, %s)\n",
+			phrase_take(text_printable(file->object)), say_size(file->size));
+	}
+	if (files->len > FILES_SHOWN)
+		fprintf(stream, "May be incomplete: %u more files\n", files->len - FILES_SHOWN);
+}
+
+static void whereabouts_print(FILE *stream, const struct explanation *explanation,
+			      const struct verdict *verdict)
+{
+	const struct identity *subject = verdict->subject;
+	const char *date = coverage_date(&explanation->coverage, verdict->time);
+
+	if (subject->inner_pid)
+		paragraph_print(stream, "Container: ", "it was pid %d there%s", subject->inner_pid,
+				subject->cgroup ? phrase(", in cgroup %s", subject->cgroup) : "");
+	if (date && (!explanation->coverage.live || explanation->options.pid ||
+		     explanation->options.name))
+		paragraph_print(stream, "When: ", "%s", date);
+}
+
+static void ending_print(FILE *stream, const struct explanation *explanation,
+			 const struct ending *ending)
+{
+	const struct verdict *verdict = ending->verdict;
+
+	if (!verdict->serious && !ending->code && !verdict->signo && !verdict->doubts->len) {
+		fprintf(stream, "%s\n", verdict->headline);
+		return;
+	}
+	title_print(stream, verdict->headline, certainty_name(verdict->certainty));
+	fputc('\n', stream);
+	paragraph_print(stream, "", "%s", verdict->summary);
+	fputc('\n', stream);
+	chain_print(stream, &explanation->coverage, verdict->chain);
+	fputc('\n', stream);
+	culprit_print(stream, verdict, !explanation->options.hide_arguments);
+	crash_stack_print(stream, verdict);
+	whereabouts_print(stream, explanation, verdict);
+	if (verdict->serious)
+		remains_print(stream, ending);
+	for (unsigned i = 0; i < verdict->doubts->len; i++)
+		paragraph_print(stream, "Not proven: ", "%s.", (char *)verdict->doubts->pdata[i]);
+	if (verdict->advice)
+		paragraph_print(stream, "Fix: ", "%s", verdict->advice);
+}
+
+/* The target's own abnormal end leads; its routine one follows the abnormal ends of others. */
+static int ending_rank(const struct ending *ending)
+{
+	if (ending->verdict->serious && strcmp(ending->verdict->id, "exit") != 0)
+		return ending->principal ? 0 : 1;
+	return ending->principal ? 2 : -1;
+}
+
+/* Returns whether all that it printed is proven. */
+static bool endings_print(FILE *stream, const struct explanation *explanation)
+{
+	struct groups groups = groups_new();
+	uint64_t unshown = 0;
+	bool proven = true;
+
+	for (int rank = 0; rank <= 2; rank++) {
+		for (unsigned i = 0; i < explanation->endings->len; i++) {
+			const struct ending *ending = explanation->endings->pdata[i];
+			const struct stack *stack = ending->verdict->culprit.stack;
+
+			if (ending_rank(ending) == rank)
+				groups_add(&groups, ending->verdict, ending,
+					   phrase("%d %s", ending->code, say_stack(stack) ?: ""));
+		}
+	}
+	for (unsigned i = 0; i < groups.list->len; i++) {
+		const struct group *group = groups.list->pdata[i];
+		const struct ending *ending = group->first;
+
+		if (i >= DEATHS_SHOWN) {
+			unshown += 1 + group->others;
+			continue;
+		}
+		if (i)
+			fputc('\n', stream);
+		ending_print(stream, explanation, ending);
+		others_print(stream, "", group);
+		proven &= ending->verdict->certainty == CERTAINTY_PROVEN;
+	}
+	if (unshown)
+		fprintf(stream, "\n%" PRIu64 " more deaths are not shown; pick one with --pid, or "
+				"see them all with --json.\n",
+			unshown);
+	groups_clear(&groups);
+	return proven;
+}
+
+static void routine_print(FILE *stream, const struct routine *routine, bool others)
+{
+	const struct {
+		uint64_t count;
+		const char *what;
+	} kinds[] = {
+		{ routine->succeeded, "with status 0" },
+		{ routine->failed, "with another status" },
+		{ routine->broken_pipes, "by SIGPIPE in a pipeline" },
+		{ routine->asked, "on request" },
+		{ routine->unknown, "with no status on record" },
+	};
+	const char *list = NULL;
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		if (kinds[i].count)
+			list = phrase("%s%s%" PRIu64 " %s", list ?: "", list ? ", " : "",
+				      kinds[i].count, kinds[i].what);
+		total += kinds[i].count;
+	}
+	if (total)
+		paragraph_print(stream, "", "%" PRIu64 " %sprocess%s ended routinely: %s.", total,
+				others ? "other " : "", total == 1 ? "" : "es", list);
+}
+
+static void finding_print(FILE *stream, const struct explanation *explanation,
+			  const struct group *group)
+{
+	const struct verdict *finding = group->first;
+
+	fputc('\n', stream);
+	paragraph_print(stream, finding->serious ? "Warning: " : "Note: ", "%s%s%s", finding->id,
+			finding->subject ? phrase(" in %s", say_who(finding->subject)) : "",
+			finding->count > 1 ? phrase(", %s", say_times(finding->count)) : "");
+	paragraph_print(stream, "  ", "%s", finding->summary);
+	if (finding->serious && finding->subject && !explanation->options.checkup)
+		chain_print(stream, &explanation->coverage, finding->chain);
+	if (finding->serious && finding->advice)
+		paragraph_print(stream, "  Fix: ", "%s", finding->advice);
+	others_print(stream, "  ", group);
+}
+
+/* A death's own account already tells of its files, and of the hazard that came true. */
+static bool told_with_death(const struct explanation *explanation, const struct verdict *finding)
+{
+	const struct ending *ending =
+		finding->subject ? g_hash_table_lookup(explanation->last_ended,
+						       GINT_TO_POINTER(finding->subject->pid))
+				 : NULL;
+
+	return !strcmp(finding->id, "unfinished-file") ||
+	       (ending && !strcmp(finding->id, "exec-hazard") &&
+		g_str_has_suffix(ending->verdict->id, "-survived-exec"));
+}
+
+void findings_print(const struct explanation *explanation, FILE *stream)
+{
+	struct groups groups = groups_new();
+	uint64_t unshown = explanation->findings.omitted;
+
+	for (int warning = 1; warning >= 0; warning--) {
+		for (unsigned i = 0; i < explanation->findings.list->len; i++) {
+			const struct verdict *finding = explanation->findings.list->pdata[i];
+
+			if (finding->serious == warning && !told_with_death(explanation, finding))
+				groups_add(&groups, finding, finding,
+					   blames_outsider(finding) ? NULL : finding->summary);
+		}
+	}
+	for (unsigned i = 0; i < groups.list->len; i++) {
+		const struct group *group = groups.list->pdata[i];
+
+		if (i < FINDINGS_SHOWN)
+			finding_print(stream, explanation, group);
+		else
+			unshown += 1 + group->others;
+	}
+	if (unshown)
+		fprintf(stream, "\n%" PRIu64 " more findings are not shown; see --json, or pick a "
+				"process with --pid.\n",
+			unshown);
+	groups_clear(&groups);
+	phrases_release();
+}
+
+static bool has_finding(const struct explanation *explanation, const char *kind)
+{
+	for (unsigned i = 0; i < explanation->findings.list->len; i++)
+		if (!strcmp(((struct verdict *)explanation->findings.list->pdata[i])->id, kind))
+			return true;
+	return false;
+}
+
+static void no_death_print(FILE *stream, const struct explanation *explanation)
+{
+	const struct explanation_options *options = &explanation->options;
+	const char *whom = options->pid	   ? phrase(" of pid %d", options->pid)
+			   : options->name ? phrase(" of %s", options->name)
+					   : "";
+
+	if (explanation->coverage.live && explanation->survivors)
+		paragraph_print(stream, "", "No death%s: %s still running where the recording ends.",
+				whom,
+				explanation->survivors == 1
+					? "it was"
+					: phrase("%" PRIu64 " processes were", explanation->survivors));
+	else if (has_finding(explanation, "liveness-probe"))
+		paragraph_print(stream, "",
+				"No death%s is on record. The calls with signal 0 sent nothing; if "
+				"it died, the cause is not in this log.",
+				whom);
+	else
+		paragraph_print(stream, "", "No death%s is on record here.", whom);
+}
+
+void explanation_print(const struct explanation *explanation, FILE *stream)
+{
+	const struct coverage *coverage = &explanation->coverage;
+	const struct routine *routine = &explanation->routine;
+	bool shown = g_hash_table_size(explanation->last_ended);
+	bool folded = memcmp(routine, &(struct routine){ 0 }, sizeof(*routine)) != 0;
+	bool settled = endings_print(stream, explanation) && (shown || coverage->live);
+
+	if (!shown && !folded)
+		no_death_print(stream, explanation);
+	if (shown && folded && explanation_is_notable(explanation))
+		fputc('\n', stream);
+	routine_print(stream, routine, shown);
+	findings_print(explanation, stream);
+	if (coverage->lost_events)
+		fprintf(stream, "\n%" PRIu64 " events were lost; sigwatch log shows when.\n",
+			coverage->lost_events);
+	for (unsigned i = 0; !settled && i < coverage->blind_spots->len; i++) {
+		const struct blind_spot_event *spot =
+			&((const struct event *)coverage->blind_spots->pdata[i])->blind_spot;
+
+		fputs(i ? "" : "\n", stream);
+		paragraph_print(stream, "Blind spot: ", "%s", spot->text ?: "?");
+		/* Unwrapped, so that it can be copied. */
+		if (spot->remedy)
+			fprintf(stream, "            To see it: %s\n",
+				phrase_take(text_printable(spot->remedy)));
+	}
+	phrases_release();
+}
