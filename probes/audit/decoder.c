@@ -25,6 +25,9 @@ struct audit_decoder {
 	GHashTable *open;
 	GQueue by_age;
 	uint64_t fragments;
+	const struct identity *sender; /* the latest, with the texts that it came from */
+	char *sender_call;
+	char *sender_title;
 };
 
 static guint audit_event_hash(const void *key)
@@ -64,6 +67,9 @@ struct audit_decoder *audit_decoder_new(struct event_sink sink)
 void audit_decoder_free(struct audit_decoder *decoder)
 {
 	g_hash_table_unref(decoder->open);
+	identity_unref(decoder->sender);
+	g_free(decoder->sender_call);
+	g_free(decoder->sender_title);
 	g_free(decoder);
 }
 
@@ -157,6 +163,25 @@ static void receiver_emit(struct audit_decoder *decoder, const struct audit_reco
 	subject_emit(decoder, &event, receiver, event.tid == event.pid);
 }
 
+/* Sends come in runs from one caller, whose records are the same after the arguments. */
+static const struct identity *sender_identify(struct audit_decoder *decoder,
+					      const struct audit_record *call,
+					      const struct audit_record *title)
+{
+	const char *caller = field_find(call, "ppid") ?: call->text;
+
+	if (g_strcmp0(caller, decoder->sender_call) ||
+	    g_strcmp0(title->text, decoder->sender_title)) {
+		identity_unref(decoder->sender);
+		g_free(decoder->sender_call);
+		g_free(decoder->sender_title);
+		decoder->sender = actor_identify(call, title);
+		decoder->sender_call = g_strdup(caller);
+		decoder->sender_title = g_strdup(title->text);
+	}
+	return decoder->sender;
+}
+
 static bool send_decode(struct audit_decoder *decoder, const struct audit_event *records)
 {
 	struct audit_record call = record_of(records, records->call);
@@ -167,7 +192,7 @@ static bool send_decode(struct audit_decoder *decoder, const struct audit_event 
 		if (!field_argument(&call, i, &raw.arguments[i]))
 			return false;
 
-	const struct identity *sender = actor_identify(&call, &title);
+	const struct identity *sender = sender_identify(decoder, &call, &title);
 	struct event event = event_of(&call, EVENT_SIGNAL, sender->pid);
 	bool mixed = !call.serial && records->receivers && records->receivers->len > 1;
 	bool decoded = sender->pid && call_decode(&raw, sender, &event);
@@ -189,7 +214,6 @@ static bool send_decode(struct audit_decoder *decoder, const struct audit_event 
 			receiver_emit(decoder, &call, &raw, event, receiver);
 		identity_unref(receiver);
 	}
-	identity_unref(sender);
 	return decoded;
 }
 

@@ -12,11 +12,11 @@
 #define QUARTER_HOUR (int64_t)(900 * NS_PER_S)
 #define TEXT_PROBE_BYTES 256
 
-#define AUDIT_REMEDY                                                                             \
-	"sigwatch --pid PID records all of these; audit records senders with: auditctl -a "      \
-	"always,exit -F arch=b64 -S kill,tkill,rt_sigqueueinfo,pidfd_send_signal -F 'a1!=0' -k " \
-	"signals; auditctl -a always,exit -F arch=b64 -S tgkill,rt_tgsigqueueinfo -F 'a2!=0' "   \
-	"-k signals (their signal is in a2, so a1!=0 does not drop their probes)"
+#define RULE(calls, argument) \
+	"auditctl -a always,exit -F arch=b64 -S " calls " -F '" argument "!=0' -k signals"
+#define AUDIT_RULES                                                \
+	RULE("kill,tkill,rt_sigqueueinfo,pidfd_send_signal", "a1") \
+	"; " RULE("tgkill,rt_tgsigqueueinfo", "a2")
 
 /* One kind of line in the file. Each has its own clock, and may repeat what another says. */
 struct account {
@@ -237,10 +237,12 @@ static void audit_conclude(const struct log *log, const struct account *account)
 	uint64_t fragments = audit_decoder_fragments(account->decoder);
 
 	account_begin(log, account, FROM_AUDIT);
-	blind_spot_emit(
-		account, AUDIT_REMEDY,
-		"an audit log shows crashes and the sends that its rules cover, but no other "
-		"exits, no handlers and no signals that the kernel makes");
+	blind_spot_emit(account, "sigwatch --pid PID",
+			"an audit log has no exits but crashes, no handlers, and no signals that "
+			"the kernel makes");
+	blind_spot_emit(account, AUDIT_RULES,
+			"an audit log has only the sends that its rules cover; note that -F a1!=0 "
+			"keeps the probes of tgkill, whose signal is in a2");
 	if (fragments)
 		blind_spot_emit(account,
 				"give all the records of each event, as ausearch --raw does",
@@ -260,7 +262,7 @@ static void kernel_conclude(const struct log *log)
 		return;
 	account_begin(log, account, FROM_KERNEL_LOG);
 	blind_spot_emit(
-		account, "sigwatch --pid PID records every death and its sender",
+		account, "sigwatch --pid PID",
 		"a kernel log shows OOM kills and unhandled faults, the latter by thread id, "
 		"but no signals that processes send");
 	if (log->throttled)

@@ -29,7 +29,7 @@ static void entry_free(void *data)
 {
 	struct entry *entry = data;
 
-	event_unref(entry->event);
+	event_unref(entry ? entry->event : NULL);
 	g_free(entry);
 }
 
@@ -204,11 +204,13 @@ static void subject_introduce(struct story *story, const struct entry *entry)
 	if (!known || is_another_process(known, entry)) {
 		struct event process = *entry->subject->process;
 		struct identity identity = *process.process.identity;
+		bool corrected = identity.pid != pid;
 
 		process.id = story->last_id + 1;
 		process.time = entry_time(entry);
 		process.pid = process.tid = identity.pid = pid;
-		process.process.identity = identity_new(&identity);
+		process.process.identity = corrected ? identity_new(&identity)
+						     : identity_ref(process.process.identity);
 		story_emit(story, process, 0);
 		identity_unref(process.process.identity);
 		known = introduction_add(story, pid);
@@ -234,6 +236,8 @@ static void held_emit_until(struct story *story, uint64_t time)
 		if (event.type == EVENT_START && entry->witness->clock != WITNESS_OWN)
 			event.start.wall_time = entry_time(entry);
 		story_emit(story, event, entry->witness->shift - entry->advance);
+		/* Whoever takes the events can then reuse their memory. */
+		g_clear_pointer(&story->entries->pdata[story->next], entry_free);
 	}
 }
 

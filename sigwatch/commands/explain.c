@@ -117,7 +117,10 @@ static bool explain(const struct explain_options *options, char **paths, GError 
 		return false;
 	reader_confine();
 
-	struct explanation *explanation = explanation_new(&(struct explanation_options){
+	/* Left for the exit to free, which is much faster after a large log. */
+	static struct explanation *explanation;
+
+	explanation = explanation_new(&(struct explanation_options){
 		.pid = options->pid, .name = options->name, .text_only = !options->json });
 	bool read = inputs_emit(inputs, RECORDING_EVENTS,
 				(struct event_sink){ explanation_add, explanation }, error);
@@ -126,7 +129,7 @@ static bool explain(const struct explain_options *options, char **paths, GError 
 		explanation_finish(explanation);
 		(options->json ? json_print : text_print)(explanation, places, stream);
 	}
-	explanation_free(explanation);
+
 	return read && output_close(stream, options->output, error);
 }
 
