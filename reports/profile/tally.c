@@ -171,6 +171,43 @@ bool tally_has_gaps(const struct tally *tally)
 	       tally->lost_events || tally->damaged_bytes || tally->cut_short;
 }
 
+json_t *tally_json(const struct tally *tally)
+{
+	const struct sampling_event *sampling = &tally->sampling;
+	double time = tally_sample_time(tally);
+	const struct {
+		const char *key;
+		uint64_t count;
+	} counts[] = {
+		{ "samples", tally->samples },
+		{ "lost_samples", tally->lost_samples },
+		{ "complete_stacks", tally->ends[STACK_COMPLETE] },
+		{ "throttles", tally->throttles },
+		{ "sampling_stops", tally->sampling_stops },
+		{ "lost_mappings", tally->lost_mappings },
+		{ "lost_events", tally->lost_events },
+		{ "damaged_bytes", tally->damaged_bytes },
+		{ "period", tally->period },
+	};
+	json_t *object = json_object();
+	json_t *ends = json_object();
+
+	for (size_t at = 0; at < G_N_ELEMENTS(counts); at++)
+		json_object_set_new(object, counts[at].key, json_integer(counts[at].count));
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		json_object_set_new(ends, stack_end_name(end), json_integer(tally->ends[end]));
+	json_object_update_new(
+		object,
+		json_pack("{so sb so so so so sb}", "stack_ends", ends, "cut_short",
+			  tally->cut_short, "cpu_seconds",
+			  time ? json_real(time * tally->samples / NS_PER_S) : json_null(), "event",
+			  text_json(sampling->event), "unit", text_json(sampling->unit),
+			  "frequency",
+			  sampling->frequency ? json_integer(sampling->frequency) : json_null(),
+			  "kernel", sampling->kernel));
+	return object;
+}
+
 void tally_print(const struct tally *tally, const struct terminal *terminal)
 {
 	g_autofree char *totals = tally_describe(tally);

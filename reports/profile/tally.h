@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/event.h"
+#include "core/text.h"
 #include "reports/profile/costs.h"
 #include "reports/profile/terminal.h"
 
@@ -47,7 +48,10 @@ char *tally_describe_gaps(const struct tally *tally);
 /* Whether anything is missing from the profile. */
 bool tally_has_gaps(const struct tally *tally);
 
-/* Prints both descriptions. */
+/* All but the functions, as `collect report --format json` has it. A new reference. */
+json_t *tally_json(const struct tally *tally);
+
+/* Prints the two descriptions. */
 void tally_print(const struct tally *tally, const struct terminal *terminal);
 
 /* "12.5%\t250 ms": two figures of a table. Samples stand in where there is no time. */

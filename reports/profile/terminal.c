@@ -117,6 +117,13 @@ void terminal_say(const struct terminal *terminal, enum style style, const char 
 	} while (*at);
 }
 
+void terminal_say_rest(const struct terminal *terminal, unsigned count, unsigned limit)
+{
+	if (count > limit)
+		terminal_say(terminal, STYLE_FAINT, "and %s more; --limit 0 shows all",
+			     figure_count(count - limit).text);
+}
+
 struct table *table_new(const char *figures, const char *name, const char *place)
 {
 	struct table *table = g_new0(struct table, 1);

@@ -24,6 +24,9 @@ struct terminal terminal_of(FILE *stream);
 void terminal_say(const struct terminal *terminal, enum style style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
+/* Says how many of `count` rows a limit has left out, if any. */
+void terminal_say_rest(const struct terminal *terminal, unsigned count, unsigned limit);
+
 /* A row has figures, aligned right, then a name and a place, which are shortened to fit. */
 struct table;
 

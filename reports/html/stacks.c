@@ -1,0 +1,198 @@
+/* The page's call tree, with its rarest paths shortened until it fits. */
+#include "reports/html/data.h"
+#include "reports/html/parts.h"
+#include "reports/profile/tree.h"
+
+#define NAME_LENGTH_MAX 400
+#define EXACT_MAX 1000
+#define NODE_BYTES 10
+#define SERIES_BYTES 10
+
+static const struct cost rare_calls = { .name = "[rare calls]", .place = "", .number = UINT32_MAX };
+
+/* One attempt at a tree that fits. */
+struct pruning {
+	uint64_t least; /* samples that a path needs to stay whole */
+	uint64_t shortened;
+	size_t bytes;
+	struct tree tree;
+	GHashTable *functions; /* 1 + their indexes, by cost */
+	GHashTable *modules;   /* by path */
+	GHashTable *series;    /* by lane and node */
+	json_t *json;
+};
+
+static void column_add(struct pruning *pruning, const char *column, json_t *value)
+{
+	if (json_is_string(value))
+		pruning->bytes += data_size(value) + NODE_BYTES;
+	json_array_append_new(json_object_get(pruning->json, column), value);
+}
+
+/* Numbers the keys of a table in the order that they come. Returns whether this one is new. */
+static bool index_find(GHashTable *table, const void *key, uint32_t *index)
+{
+	gpointer found = g_hash_table_lookup(table, key);
+
+	*index = found ? GPOINTER_TO_UINT(found) - 1 : g_hash_table_size(table);
+	return !found && g_hash_table_insert(table, (void *)key, GUINT_TO_POINTER(*index + 1));
+}
+
+static uint32_t function_index(struct pruning *pruning, const struct cost *function)
+{
+	uint32_t index, module;
+
+	if (!index_find(pruning->functions, function, &index))
+		return index;
+	if (index_find(pruning->modules, function->place, &module))
+		column_add(pruning, "modules", data_text(function->place, NAME_LENGTH_MAX));
+	column_add(pruning, "names", data_text(function->name, NAME_LENGTH_MAX));
+	column_add(pruning, "moduleOfFunction", json_integer(module));
+	return index;
+}
+
+static struct node *node_find(struct pruning *pruning, struct node *parent,
+			      const struct cost *function)
+{
+	unsigned known = pruning->tree.nodes->len;
+	struct node *node = tree_child(&pruning->tree, parent, function);
+
+	if (node->number == known) {
+		column_add(pruning, "stepToParent", json_integer(node->number - parent->number));
+		column_add(pruning, "functionOfNode",
+			   json_integer(function_index(pruning, function)));
+		pruning->bytes += NODE_BYTES;
+	}
+	return node;
+}
+
+/* `copies` holds, for each node of the whole tree, the copy of it or of its nearest kept ancestor.
+ */
+static struct node *leaf_find(struct pruning *pruning, const struct node *leaf,
+			      struct node **copies)
+{
+	if (leaf->total >= pruning->least)
+		return copies[leaf->number];
+
+	struct node *rare = node_find(pruning, copies[leaf->number], &rare_calls);
+
+	return leaf->function->self >= pruning->least ? node_find(pruning, rare, leaf->function)
+						      : rare;
+}
+
+static void pruning_init(struct pruning *pruning, uint64_t least)
+{
+	*pruning = (struct pruning){
+		.least = least,
+		.functions = g_hash_table_new(NULL, NULL),
+		.modules = g_hash_table_new(NULL, NULL),
+		.series = g_hash_table_new(NULL, NULL),
+		.json = json_pack("{s[] s[] s[] s[i] s[i] s[] s[] s[]}", "modules", "names",
+				  "moduleOfFunction", "stepToParent", 0, "functionOfNode", -1,
+				  "laneOfSeries", "nodeOfSeries", "exact"),
+	};
+	tree_init(&pruning->tree);
+}
+
+static void pruning_clear(struct pruning *pruning)
+{
+	tree_clear(&pruning->tree);
+	g_hash_table_unref(pruning->functions);
+	g_hash_table_unref(pruning->modules);
+	g_hash_table_unref(pruning->series);
+	json_decref(pruning->json);
+}
+
+struct source {
+	struct profile *profile;
+	const struct lanes *lanes;
+	struct tree tree;
+	struct node **leaves; /* by bucket */
+	GPtrArray *ranked[2]; /* the functions by self, and by total */
+};
+
+/* The table of functions for the whole profile needs no tree, and so stays exact. */
+static void exact_add(struct pruning *pruning, const struct source *source)
+{
+	g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
+	unsigned count = 2 * MIN(source->ranked[0]->len, EXACT_MAX);
+
+	for (unsigned at = 0; at < count && pruning->bytes < BUDGET_STACKS / 4; at++) {
+		struct cost *function = source->ranked[at % 2]->pdata[at / 2];
+
+		if (g_hash_table_add(added, function))
+			column_add(pruning, "exact",
+				   json_pack("[iII]", function_index(pruning, function),
+					     (json_int_t)function->self,
+					     (json_int_t)function->total));
+	}
+}
+
+static bool pruning_fits(struct pruning *pruning, const struct source *source,
+			 uint32_t *series_by_bucket)
+{
+	const GPtrArray *nodes = source->tree.nodes;
+	g_autofree struct node **copies = g_new(struct node *, nodes->len);
+
+	if (pruning->least > 1)
+		exact_add(pruning, source);
+	copies[0] = tree_root(&pruning->tree);
+	for (unsigned at = 1; at < nodes->len && pruning->bytes <= BUDGET_STACKS; at++) {
+		const struct node *node = nodes->pdata[at];
+		struct node *parent = copies[node->parent->number];
+
+		copies[at] = node->total >= pruning->least
+				     ? node_find(pruning, parent, node->function)
+				     : parent;
+	}
+	for (unsigned at = 0; at < source->profile->buckets->len && pruning->bytes <= BUDGET_STACKS;
+	     at++) {
+		const struct bucket *bucket = profile_bucket(source->profile, at);
+		uint32_t node = leaf_find(pruning, source->leaves[at], copies)->number;
+		uint32_t lane = lanes_of_thread(source->lanes, bucket->thread);
+
+		if (source->leaves[at]->total < pruning->least)
+			pruning->shortened += bucket->count;
+		if (index_find(pruning->series, GUINT_TO_POINTER(node << 8 | lane),
+			       &series_by_bucket[at])) {
+			column_add(pruning, "laneOfSeries", json_integer(lane));
+			column_add(pruning, "nodeOfSeries", json_integer(node));
+			pruning->bytes += SERIES_BYTES;
+		}
+	}
+	return pruning->bytes <= BUDGET_STACKS;
+}
+
+json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint32_t *series_by_bucket,
+		    json_t *notes)
+{
+	g_autofree struct node **leaves = g_new(struct node *, profile->buckets->len);
+	g_autoptr(GPtrArray) by_self = costs_rank(&profile->tally.functions, false);
+	g_autoptr(GPtrArray) by_total = costs_rank(&profile->tally.functions, true);
+	struct source source = { profile, lanes, .leaves = leaves,
+				 .ranked = { by_self, by_total } };
+	struct pruning pruning;
+
+	tree_init(&source.tree);
+	for (unsigned at = 0; at < profile->buckets->len; at++)
+		leaves[at] = tree_add(&source.tree, profile, profile_bucket(profile, at), false);
+	pruning_init(&pruning, 1);
+	while (!pruning_fits(&pruning, &source, series_by_bucket)) {
+		pruning_clear(&pruning);
+		pruning_init(&pruning, pruning.least * 2);
+	}
+	if (pruning.shortened)
+		data_note(notes,
+			  "Call paths with fewer than %s samples (together %s) are shortened to "
+			  "“%s”. The table lists the costliest functions exactly; for a range or "
+			  "a lane it lacks their share of those paths.",
+			  figure_count(pruning.least).text,
+			  figure_share(pruning.shortened, profile->tally.samples).text,
+			  rare_calls.name);
+
+	json_t *part = json_incref(pruning.json);
+
+	pruning_clear(&pruning);
+	tree_clear(&source.tree);
+	return part;
+}
