@@ -95,6 +95,8 @@ static const struct identity *actor_identify(const struct audit_record *record,
 {
 	g_autofree char *comm = field_string(record, "comm");
 	g_autofree char *exe = field_string(record, "exe");
+	g_autofree char *user = field_user(record, "uid");
+	g_autofree char *login_user = field_user(record, "auid");
 	g_auto(GStrv) cmdline = title ? field_command(title, exe) : NULL;
 	struct identity parent = IDENTITY_UNKNOWN;
 
@@ -104,6 +106,8 @@ static const struct identity *actor_identify(const struct audit_record *record,
 		.pid = field_pid(record, "pid"),
 		.uid = field_uid(record, "uid"),
 		.login_uid = field_uid(record, "auid"),
+		.user = user,
+		.login_user = login_user,
 		.comm = comm,
 		.exe = exe,
 		.cmdline = (const char *const *)cmdline,
@@ -137,18 +141,26 @@ static void subject_emit(struct audit_decoder *decoder, const struct event *even
 	event_emit(decoder->sink, event);
 }
 
-/* A send to many succeeds if any receiver allowed it, and audit lists the others too. */
-static bool member_refused(const struct audit_record *call, uid_t owner)
+static bool users_match(const struct audit_record *call, const char *name,
+			const struct audit_record *receiver)
 {
-	uid_t uid = field_uid(call, "uid"), euid = field_uid(call, "euid");
+	const char *ours = field_find(call, name), *theirs = field_find(receiver, "ouid");
 
-	return euid && euid != UID_UNKNOWN && owner != UID_UNKNOWN && owner != uid && owner != euid;
+	return !ours || !theirs || !strncmp(ours, theirs, strcspn(ours, " ") + 1);
+}
+
+/* A send to many succeeds if any receiver allowed it, and audit lists the others too. */
+static bool member_refused(const struct audit_record *call, const struct audit_record *receiver)
+{
+	return field_uid(call, "euid") && !users_match(call, "uid", receiver) &&
+	       !users_match(call, "euid", receiver);
 }
 
 static void receiver_emit(struct audit_decoder *decoder, const struct audit_record *call,
 			  const struct raw_call *raw, struct event event,
-			  const struct identity *receiver)
+			  const struct audit_record *record)
 {
+	const struct identity *receiver = receiver_identify(record);
 	struct signal_event *signal = &event.signal;
 
 	/* Arguments count in the caller's pid namespace, and only tgkill's show if that is ours. */
@@ -158,9 +170,10 @@ static void receiver_emit(struct audit_decoder *decoder, const struct audit_reco
 		event.tid = receiver->pid;
 	event.pid = receiver->pid;
 	if (signal->scope >= SCOPE_GROUP && signal->result == RESULT_SENT &&
-	    member_refused(call, receiver->uid))
+	    member_refused(call, record))
 		signal->result = RESULT_DENIED;
 	subject_emit(decoder, &event, receiver, event.tid == event.pid);
+	identity_unref(receiver);
 }
 
 /* Sends come in runs from one caller, whose records are the same after the arguments. */
@@ -206,13 +219,11 @@ static bool send_decode(struct audit_decoder *decoder, const struct audit_event 
 	}
 	for (guint i = 0; decoded && records->receivers && i < records->receivers->len; i++) {
 		struct audit_record record = record_of(records, records->receivers->pdata[i]);
-		const struct identity *receiver = receiver_identify(&record);
+		pid_t pid = field_pid(&record, "opid");
 
 		/* A call with one receiver has more only where the journal mixed two events. */
-		if (receiver->pid &&
-		    (event.signal.scope >= SCOPE_GROUP || !mixed || receiver->pid == event.pid))
-			receiver_emit(decoder, &call, &raw, event, receiver);
-		identity_unref(receiver);
+		if (pid && (event.signal.scope >= SCOPE_GROUP || !mixed || pid == event.pid))
+			receiver_emit(decoder, &call, &raw, event, &record);
 	}
 	return decoded;
 }

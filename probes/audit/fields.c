@@ -10,6 +10,7 @@
 #define PID_LIMIT (1 << 22)
 #define SECONDS_LIMIT (1ULL << 32)
 #define WORD_SIZE 40
+#define ENRICHMENT '\x1d' /* after which auditd adds names, in fields of capitals */
 #define NOBODY 65534
 #define NAME_LETTERS G_CSET_a_2_z G_CSET_DIGITS "_"
 
@@ -57,7 +58,8 @@ const char *field_find(const struct audit_record *record, const char *name)
 	size_t length = strlen(name);
 
 	for (const char *at = record->text; (at = strstr(at, name)); at += length)
-		if (at[length] == '=' && (at == record->text || at[-1] == ' '))
+		if (at[length] == '=' &&
+		    (at == record->text || at[-1] == ' ' || at[-1] == ENRICHMENT))
 			return at + length + 1;
 	return NULL;
 }
@@ -100,6 +102,17 @@ uid_t field_uid(const struct audit_record *record, const char *name)
 	/* The log may be another host's, and only these two mean the same everywhere. */
 	word_copy(value, word);
 	return g_str_equal(word, "root") ? 0 : g_str_equal(word, "nobody") ? NOBODY : UID_UNKNOWN;
+}
+
+char *field_user(const struct audit_record *record, const char *name)
+{
+	g_autofree char *capitals = record->interpreted ? NULL : g_ascii_strup(name, -1);
+	g_autofree char *user = field_string(record, capitals ?: name);
+
+	if (!user || g_ascii_isdigit(*user) || *user == '-' || g_str_equal(user, "unset") ||
+	    g_str_has_prefix(user, "unknown("))
+		return NULL;
+	return g_steal_pointer(&user);
 }
 
 static int signal_from_name(const char *value)

@@ -26,6 +26,9 @@ pid_t field_pid(const struct audit_record *record, const char *name);
 /* A user id, or UID_UNKNOWN. */
 uid_t field_uid(const struct audit_record *record, const char *name);
 
+/* The name of that user, from `ausearch -i` or an enriched record, for g_free; or NULL. */
+char *field_user(const struct audit_record *record, const char *name);
+
 /* A signal number in the record's decimal form, or -1. */
 int field_signal(const struct audit_record *record, const char *name);
 

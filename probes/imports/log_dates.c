@@ -251,7 +251,7 @@ bool log_line_is_stamped(const char *text)
 	       (seconds_count(text, &count) && count > UPTIME_LIMIT && !strstr(text, "):"));
 }
 
-const char *ausearch_date_parse(const char *text, bool *day_first, uint64_t *ns)
+const char *ausearch_date_parse(const char *text, enum date_order *order, uint64_t *ns)
 {
 	struct date date = { .has_year = true };
 	const char *at = text;
@@ -266,11 +266,17 @@ const char *ausearch_date_parse(const char *text, bool *day_first, uint64_t *ns)
 	/* The order is that of the locale which ausearch ran in. */
 	bool year_first = parts[0] > 31;
 
-	*day_first |= !year_first && (parts[0] > 12 || text[strspn(text, DIGITS)] == '.');
+	if (!year_first && (parts[0] > 12 || text[strspn(text, DIGITS)] == '.'))
+		*order = ORDER_DAY_FIRST;
+	else if (!year_first && parts[0] != parts[1])
+		*order = MAX(*order, parts[1] > 12 ? ORDER_MONTH_FIRST : ORDER_ASSUMED);
+
+	bool day_first = *order == ORDER_DAY_FIRST;
+
 	date.fields.tm_year = year_first ? parts[0] : parts[2];
 	date.fields.tm_year += date.fields.tm_year < 100 ? 2000 : 0;
-	date.fields.tm_mon = parts[year_first || *day_first ? 1 : 0] - 1;
-	date.fields.tm_mday = parts[year_first ? 2 : *day_first ? 0 : 1];
+	date.fields.tm_mon = parts[year_first || day_first ? 1 : 0] - 1;
+	date.fields.tm_mday = parts[year_first ? 2 : day_first ? 0 : 1];
 	*ns = date_to_ns(&date);
 	return at;
 }

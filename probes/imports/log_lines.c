@@ -41,6 +41,25 @@ static size_t piece_columns(struct piece piece)
 	return g_utf8_strlen(piece.at, MIN(piece.length, LINE_MAX_BYTES));
 }
 
+/* Takes out colour codes, and turns tabs and the spaces of web pages into plain ones. */
+static void text_clean(char *text)
+{
+	char *to = text + strcspn(text, "\x1b\xc2\t");
+
+	for (const char *from = to; *from;) {
+		if (from[0] == '\x1b' && from[1] == '[') {
+			from += 2 + strspn(from + 2, "0123456789;");
+			from += !!*from;
+		} else if (*from == '\t' || g_str_has_prefix(from, "\xc2\xa0")) {
+			from += *from == '\t' ? 1 : 2;
+			*to++ = ' ';
+		} else {
+			*to++ = *from++;
+		}
+	}
+	*to = '\0';
+}
+
 enum piece_kind {
 	PIECE_RECORD, /* starts a log line */
 	PIECE_NOISE,  /* a separator, a prompt or a blank */
@@ -64,11 +83,12 @@ static enum piece_kind piece_classify(struct piece piece)
 
 	memcpy(head, piece.at, length);
 	head[length] = '\0';
+	text_clean(head);
 
-	const char *start = head + strspn(head, " \t>");
+	const char *start = head + strspn(head, " >");
 
 	if (g_str_has_prefix(start, "type=") || g_str_has_prefix(start, "node=") ||
-	    log_line_is_stamped(start) || (*start == '\x1b' && strchr(start, '[')))
+	    log_line_is_stamped(start))
 		return PIECE_RECORD;
 	if (!*start || g_str_has_prefix(start, "--") || g_str_has_prefix(start, "time->") ||
 	    g_str_has_prefix(start, "```") || is_prompt(start))
@@ -128,28 +148,70 @@ static const char *joint_between(struct wrapping wrapping, struct piece above, s
 	return tail + word > wrapping.width ? "" : " ";
 }
 
-/* Takes out colour codes, and turns the spaces of web pages and the journal into plain ones. */
-static void line_clean(GString *line)
+/* `less -S` marks where it chopped a line, and the last word may be cut. */
+static void line_trim(char *line)
 {
-	char *to = line->str + strcspn(line->str, "\x1b\xc2\t");
+	char *end = strchr(line, '\0');
 
-	for (const char *from = to; *from;) {
-		if (from[0] == '\x1b' && from[1] == '[') {
-			from += 2 + strspn(from + 2, "0123456789;");
-			from += !!*from;
-		} else if (*from == '\t' || g_str_has_prefix(from, "\xc2\xa0")) {
-			from += *from == '\t' ? 1 : 2;
-			*to++ = ' ';
-		} else {
-			*to++ = *from++;
-		}
+	while (end > line && end[-1] == ' ')
+		*--end = '\0';
+	if (end > line && end[-1] == '>')
+		*(strrchr(line, ' ') ?: end) = '\0';
+}
+
+/* A mail program that reflows a paragraph runs its records together. */
+static char *next_record(char *line)
+{
+	char *stamp = strstr(line, " msg=audit(");
+
+	stamp = stamp ? strstr(stamp + 1, " msg=audit(") : NULL;
+
+	char *space = stamp ? memrchr(line, ' ', stamp - line) : NULL;
+
+	if (!space || !g_str_has_prefix(space, " type="))
+		return NULL;
+	*space = '\0';
+	return space + 1;
+}
+
+/* Without the quotation marks or indentation that `first` has too. */
+static struct piece margin_remove(struct piece piece, struct piece first)
+{
+	size_t margin = 0;
+
+	while (margin < first.length && (first.at[margin] == '>' || first.at[margin] == ' '))
+		margin++;
+	if (margin > piece.length || memcmp(piece.at, first.at, margin) != 0)
+		return piece;
+	return (struct piece){ piece.at + margin, piece.length - margin };
+}
+
+/* Joins `*piece` and those that continue it, and leaves the next in its place. False at the end. */
+static bool line_join(struct text *text, struct wrapping wrapping, struct piece *piece,
+		      GString *line, bool *joined)
+{
+	/* A crash leaves a run of zeros in a log, before the next boot's first line. */
+	for (; piece->length && !*piece->at; piece->length--)
+		piece->at++;
+
+	struct piece first = *piece, above = first;
+
+	g_string_append_len(g_string_truncate(line, 0), first.at,
+			    MIN(first.length, LINE_MAX_BYTES));
+	for (*joined = false; piece_next(text, piece); above = *piece, *joined = true) {
+		if (line->len >= LINE_MAX_BYTES || piece_classify(*piece) != PIECE_OTHER ||
+		    piece_classify(first) != PIECE_RECORD)
+			return true;
+
+		struct piece rest = margin_remove(*piece, first);
+		const char *joint = joint_between(wrapping, above, rest);
+
+		if (!joint)
+			return true;
+		g_string_append(line, joint);
+		g_string_append_len(line, rest.at, MIN(rest.length, LINE_MAX_BYTES));
 	}
-	while (to > line->str && to[-1] == ' ')
-		to--;
-	*to = '\0';
-	/* `less -S` marks where it chopped a line, and the last word may be cut. */
-	if (to > line->str && to[-1] == '>')
-		*(strrchr(line->str, ' ') ?: to) = '\0';
+	return false;
 }
 
 static GBytes *utf8_from(GBytes *bytes)
@@ -165,10 +227,10 @@ static GBytes *utf8_from(GBytes *bytes)
 	return converted ? g_bytes_new_take(converted, converted_size) : g_bytes_ref(bytes);
 }
 
-size_t log_lines_read(GBytes *bytes, void (*take)(void *context, const char *line), void *context)
+void log_lines_read(GBytes *bytes, void (*take)(void *context, const char *line), void *context)
 {
 	g_autoptr(GBytes) utf8 = utf8_from(bytes);
-	size_t size, cut = 0;
+	size_t size;
 	const char *data = g_bytes_get_data(utf8, &size) ?: "";
 	const char *newline = memchr(data, '\n', size);
 	struct text text = { data, data + size, newline ? '\n' : '\r' };
@@ -176,29 +238,15 @@ size_t log_lines_read(GBytes *bytes, void (*take)(void *context, const char *lin
 	g_autoptr(GString) line = g_string_new(NULL);
 	struct piece piece;
 
+	bool joined;
+
 	for (bool more = piece_next(&text, &piece); more;) {
-		bool record = piece_classify(piece) == PIECE_RECORD;
-		const char *joint = "";
-
-		g_string_truncate(line, 0);
-		while (joint) {
-			struct piece above = piece;
-
-			g_string_append(line, joint);
-			/* A crash leaves a run of zeros in a log, before the next boot's first
-			 * line. */
-			for (; piece.length && !*piece.at; piece.length--)
-				piece.at++;
-			g_string_append_len(line, piece.at, MIN(piece.length, LINE_MAX_BYTES));
-			more = piece_next(&text, &piece);
-			joint = more && record && line->len < LINE_MAX_BYTES &&
-						piece_classify(piece) == PIECE_OTHER
-					? joint_between(wrapping, above, piece)
-					: NULL;
+		more = line_join(&text, wrapping, &piece, line, &joined);
+		text_clean(line->str);
+		for (char *record = line->str, *next; record; record = next) {
+			next = joined ? next_record(record) : NULL;
+			line_trim(record);
+			take(context, record);
 		}
-		cut += line->len >= LINE_MAX_BYTES;
-		line_clean(line);
-		take(context, line->str);
 	}
-	return cut;
 }

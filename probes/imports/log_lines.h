@@ -12,11 +12,8 @@ struct log_line {
 	bool zoned;    /* the date needed no assumption about its zone or year */
 };
 
-/*
- * Calls `take` for each line, rejoined if a pager or an editor wrapped it, and without colours.
- * Returns how many were longer than any kernel writes, and were cut.
- */
-size_t log_lines_read(GBytes *bytes, void (*take)(void *context, const char *line), void *context);
+/* Calls `take` for each line, rejoined if a pager or an editor wrapped it, and without colours. */
+void log_lines_read(GBytes *bytes, void (*take)(void *context, const char *line), void *context);
 
 /* Splits off the prefixes of dmesg, syslog and the journal. */
 void log_line_parse(const char *text, struct log_line *line);
@@ -24,8 +21,15 @@ void log_line_parse(const char *text, struct log_line *line);
 /* Whether the text starts with such a prefix. */
 bool log_line_is_stamped(const char *text);
 
+enum date_order {
+	ORDER_ANY,     /* no date so far depends on it */
+	ORDER_ASSUMED, /* month first, though the dates could be read either way */
+	ORDER_MONTH_FIRST,
+	ORDER_DAY_FIRST,
+};
+
 /*
  * Reads the "01/02/27 16:07:08.404" of `ausearch -i`, in the local zone, and returns what follows;
- * or NULL. Sets `*day_first` on a date that can only be read that way.
+ * or NULL. Updates `*order` with what the date shows.
  */
-const char *ausearch_date_parse(const char *text, bool *day_first, uint64_t *date);
+const char *ausearch_date_parse(const char *text, enum date_order *order, uint64_t *date);

@@ -39,7 +39,7 @@ struct log {
 	uint64_t last_time;  /* of the latest line that had one */
 	uint64_t boot_time;
 	int64_t zone_error;
-	bool day_first;
+	enum date_order date_order;
 	bool throttled;
 
 	char *node;
@@ -92,7 +92,7 @@ static bool stamped_take(struct log *log, const struct log_line *line)
 
 	if (end) {
 		clocks_compare(log, line, record.time);
-	} else if (stamp && (end = ausearch_date_parse(stamp + strlen("audit("), &log->day_first,
+	} else if (stamp && (end = ausearch_date_parse(stamp + strlen("audit("), &log->date_order,
 						       &record.time))) {
 		record.interpreted = true;
 		record.serial = strtoul(end + (*end == ':'), NULL, 10);
@@ -192,7 +192,7 @@ static void date_survey(void *context, const char *text)
 	const char *stamp = strstr(text, "msg=audit(");
 	uint64_t date;
 
-	if (stamp && !*(bool *)context)
+	if (stamp && *(enum date_order *)context != ORDER_DAY_FIRST)
 		ausearch_date_parse(stamp + strlen("msg=audit("), context, &date);
 }
 
@@ -249,6 +249,11 @@ static void audit_conclude(const struct log *log, const struct account *account)
 				"%s has only a part of %" G_GUINT64_FORMAT
 				" event%s, too little to tell what was sent to whom",
 				log->path, fragments, fragments == 1 ? "" : "s");
+	if (log->date_order == ORDER_ASSUMED && account == &log->stamped)
+		blind_spot_emit(
+			account, "ausearch --raw",
+			"the dates in %s were read month first, though they may be day first",
+			log->path);
 	if (log->many_nodes)
 		blind_spot_emit(account, "ausearch --raw --node NAME | sigwatch explain -",
 				"%s mixes several hosts, whose pids may be confused", log->path);
@@ -273,15 +278,15 @@ static void kernel_conclude(const struct log *log)
 }
 
 /* The order of day and month is a property of the file, which its last line may give away. */
-static bool dates_are_day_first(GBytes *bytes)
+static enum date_order date_order_find(GBytes *bytes)
 {
 	size_t size;
 	const char *data = g_bytes_get_data(bytes, &size);
-	bool day_first = false;
+	enum date_order order = ORDER_ANY;
 
 	if (size && memmem(data, MIN(size, 1 << 16), ") : ", 4))
-		log_lines_read(bytes, date_survey, &day_first);
-	return day_first;
+		log_lines_read(bytes, date_survey, &order);
+	return order;
 }
 
 bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t boot_time,
@@ -295,7 +300,7 @@ bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t 
 			   .texts = texts,
 			   .messages = messages,
 			   .boot_time = boot_time,
-			   .day_first = dates_are_day_first(bytes),
+			   .date_order = date_order_find(bytes),
 			   .stamped.witness = story_witness(story, path),
 			   .journal.witness = story_witness(story, path),
 			   .kernel.witness = story_witness(story, path) };

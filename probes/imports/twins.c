@@ -53,6 +53,8 @@ static const struct identity *identity_enrich(const struct identity *kept,
 	draft.pid = kept->pid ?: other->pid;
 	draft.uid = kept->uid != UID_UNKNOWN ? kept->uid : other->uid;
 	draft.login_uid = kept->login_uid != UID_UNKNOWN ? kept->login_uid : other->login_uid;
+	draft.user = kept->user ?: other->user;
+	draft.login_user = kept->login_user ?: other->login_user;
 	draft.comm = kept->comm ?: other->comm;
 	draft.exe = kept->exe ?: other->exe;
 	draft.cmdline = kept->cmdline ?: other->cmdline;

@@ -3,7 +3,7 @@
 #include "core/files.h"
 #include "probes/imports/confine.h"
 #include "probes/imports/host_logs.h"
-#include "reports/explanation.h"
+#include "reports/exports/report.h"
 #include "sigwatch/watch/recorder_options.h"
 
 #include <errno.h>
@@ -13,6 +13,8 @@ struct explain_options {
 	int pid;
 	char *name;
 	gboolean json;
+	gboolean html;
+	gboolean with_arguments;
 	char *output;
 	char **search_dirs;
 };
@@ -24,6 +26,10 @@ static bool options_parse(struct explain_options *options, int *argc, char **arg
 		{ "name", 0, 0, G_OPTION_ARG_FILENAME, &options->name,
 		  "Only processes of this name", "NAME" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON object", NULL },
+		{ "html", 0, 0, G_OPTION_ARG_NONE, &options->html, "Write one page to share",
+		  NULL },
+		{ "with-args", 0, 0, G_OPTION_ARG_NONE, &options->with_arguments,
+		  "Show programs' arguments in that page", NULL },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output, "Write to this file",
 		  "FILE" },
 		{ "search-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->search_dirs,
@@ -44,6 +50,8 @@ static bool options_parse(struct explain_options *options, int *argc, char **arg
 		    "  journalctl -k | sigwatch explain - --name orders\n",
 		    entries, NULL))
 		return false;
+	if (options->json && options->html)
+		return command_fail(false, "choose one of --json and --html");
 	if (options->pid == INT_MIN)
 		options->pid = 0;
 	else if (options->pid <= 0)
@@ -107,30 +115,54 @@ static void text_print(const struct explanation *explanation, const GArray *plac
 	}
 }
 
-static bool explain(const struct explain_options *options, char **paths, GError **error)
+static bool verdicts_write(const struct explain_options *options, const struct inputs *inputs,
+			   const GArray *places, FILE *stream, GError **error)
 {
-	g_autoptr(GArray) places = NULL;
-	g_autoptr(Inputs) inputs = inputs_choose(options, paths, &places, error);
-	FILE *stream = inputs ? output_open(options->output, error) : NULL;
-
-	if (!stream)
-		return false;
-	reader_confine();
-
 	/* Left for the exit to free, which is much faster after a large log. */
 	static struct explanation *explanation;
 
 	explanation = explanation_new(&(struct explanation_options){
 		.pid = options->pid, .name = options->name, .text_only = !options->json });
-	bool read = inputs_emit(inputs, RECORDING_EVENTS,
-				(struct event_sink){ explanation_add, explanation }, error);
+	if (!inputs_emit(inputs, RECORDING_EVENTS | RECORDING_SAMPLES,
+			 (struct event_sink){ explanation_add, explanation }, error))
+		return false;
+	explanation_finish(explanation);
+	(options->json ? json_print : text_print)(explanation, places, stream);
+	return true;
+}
 
-	if (read) {
-		explanation_finish(explanation);
-		(options->json ? json_print : text_print)(explanation, places, stream);
-	}
+static bool page_write(const struct explain_options *options, const struct inputs *inputs,
+		       FILE *stream, GError **error)
+{
+	struct report_options page = { .format = &html_format,
+				       .filter.pid = options->pid,
+				       .process_name = options->name,
+				       .with_arguments = options->with_arguments,
+				       .search_dirs = (const char *const *)options->search_dirs };
+	struct report *report = report_new(&page, stream);
+	bool written = inputs_emit(inputs, RECORDING_EVENTS | RECORDING_SAMPLES,
+				   (struct event_sink){ report_add, report }, error) &&
+		       report_write(report, error);
 
-	return read && output_close(stream, options->output, error);
+	report_free(report);
+	return written;
+}
+
+static bool explain(const struct explain_options *options, char **paths, GError **error)
+{
+	g_autoptr(GArray) places = NULL;
+	g_autoptr(Inputs) inputs = inputs_choose(options, paths, &places, error);
+	FILE *stream =
+		inputs ? report_output_open(options->html ? &html_format : &text_format,
+					    options->output, (const char *const *)paths, error)
+		       : NULL;
+
+	if (!stream)
+		return false;
+	reader_confine();
+	return (options->html ? page_write(options, inputs, stream, error)
+			      : verdicts_write(options, inputs, places, stream, error)) &&
+	       output_close(stream, options->output, error);
 }
 
 static int explain_run(int argc, char **argv)
