@@ -79,7 +79,8 @@ static json_t *listing_json(const struct report *report, const struct sieve *sie
 
 	for (unsigned at = 0; at < events->len; at++)
 		json_array_append_new(entries, entry_json(&listing, events->pdata[at]));
-	return json_pack("{so so}", "texts", listing.texts, "entries", entries);
+	return json_pack("{sI so so}", "seen", (json_int_t)sieve_seen(sieve), "texts",
+			 listing.texts, "entries", entries);
 }
 
 json_t *events_part(const struct report *report, struct sieve *sieve, const struct lanes *lanes,

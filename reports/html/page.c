@@ -108,14 +108,19 @@ static void data_write(const struct report *report)
 	g_autofree uint32_t *series = g_new(uint32_t, report->profile->buckets->len);
 	g_autoptr(json_t) data = overview_json(report);
 	json_t *notes = json_array();
+	json_t *verdict = verdict_part(report, page->sieve, notes);
+	const json_t *lead = json_array_get(json_object_get(verdict, "stories"), 0);
+	uint64_t finale =
+		json_integer_value(json_object_get(lead, "died") ?: json_object_get(data, "end"));
 	struct lanes lanes;
 
 	json_object_set_new(data, "notes", notes);
-	json_object_set_new(data, "verdict", verdict_part(report, page->sieve, notes));
+	json_object_set_new(data, "verdict", verdict);
 	lanes_init(&lanes, &page->roster, report->profile, page->sieve, notes);
 	json_object_set(data, "lanes", lanes.json);
 	json_object_set_new(data, "events", events_part(report, page->sieve, &lanes, notes));
-	json_object_set_new(data, "stacks", stacks_part(report->profile, &lanes, series, notes));
+	json_object_set_new(data, "stacks",
+			    stacks_part(report->profile, &lanes, finale, series, notes));
 	lanes_clear(&lanes);
 
 	g_autofree char *slices = slices_part(report->profile, series, notes);

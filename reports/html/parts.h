@@ -12,10 +12,11 @@ json_t *events_part(const struct report *report, struct sieve *sieve, const stru
 
 /*
  * The functions, their tree, and the series: each pair of a lane and a node that has samples.
- * Fills in `series_by_bucket`.
+ * Fills in `series_by_bucket`. Paths just before `finale`, a time as the page has them, are the
+ * last to be shortened.
  */
-json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint32_t *series_by_bucket,
-		    json_t *notes);
+json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint64_t finale,
+		    uint32_t *series_by_bucket, json_t *notes);
 
 /* When each series was sampled. As JSON text, for the caller to free: it has millions of numbers.
  */

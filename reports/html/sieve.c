@@ -197,6 +197,11 @@ GPtrArray *sieve_events(const struct sieve *sieve)
 	return events;
 }
 
+uint64_t sieve_seen(const struct sieve *sieve)
+{
+	return sieve->seen;
+}
+
 static int kind_compare(gconstpointer left, gconstpointer right)
 {
 	const struct kind *a = *(struct kind *const *)left, *b = *(struct kind *const *)right;

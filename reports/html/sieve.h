@@ -25,5 +25,7 @@ bool sieve_tighten(struct sieve *sieve);
 /* The kept events by time, borrowed from the sieve. */
 GPtrArray *sieve_events(const struct sieve *sieve);
 
+uint64_t sieve_seen(const struct sieve *sieve);
+
 /* Says in `notes` what was left out, if anything. */
 void sieve_describe(const struct sieve *sieve, json_t *notes);

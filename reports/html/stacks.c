@@ -5,6 +5,8 @@
 
 #define NAME_LENGTH_MAX 400
 #define EXACT_MAX 1000
+#define FINALE_US 100000
+#define FINALE_SAMPLES_MAX 1000
 #define NODE_BYTES 10
 #define SERIES_BYTES 10
 
@@ -69,15 +71,17 @@ static struct node *node_find(struct pruning *pruning, struct node *parent,
 /* `copies` holds, for each node of the whole tree, the copy of it or of its nearest kept ancestor.
  */
 static struct node *leaf_find(struct pruning *pruning, const struct node *leaf,
-			      struct node **copies)
+			      struct node **copies, uint64_t hot)
 {
 	if (leaf->total >= pruning->least)
 		return copies[leaf->number];
 
 	struct node *rare = node_find(pruning, copies[leaf->number], &rare_calls);
 
-	return leaf->function->self >= pruning->least ? node_find(pruning, rare, leaf->function)
-						      : rare;
+	/* A hot function stays in sight, however it was reached. */
+	return leaf->function->self >= MAX(pruning->least, hot)
+		       ? node_find(pruning, rare, leaf->function)
+		       : rare;
 }
 
 static void pruning_init(struct pruning *pruning, uint64_t least)
@@ -148,7 +152,9 @@ static bool pruning_fits(struct pruning *pruning, const struct source *source,
 	for (unsigned at = 0; at < source->profile->buckets->len && pruning->bytes <= BUDGET_STACKS;
 	     at++) {
 		const struct bucket *bucket = profile_bucket(source->profile, at);
-		uint32_t node = leaf_find(pruning, source->leaves[at], copies)->number;
+		uint32_t node = leaf_find(pruning, source->leaves[at], copies,
+					  source->profile->tally.samples / EXACT_MAX)
+					->number;
 		uint32_t lane = lanes_of_thread(source->lanes, bucket->thread);
 
 		if (source->leaves[at]->total < pruning->least)
@@ -163,8 +169,27 @@ static bool pruning_fits(struct pruning *pruning, const struct source *source,
 	return pruning->bytes <= BUDGET_STACKS;
 }
 
-json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint32_t *series_by_bucket,
-		    json_t *notes)
+/* What ran just before the death may be rare, and is what the reader came for. */
+static void finale_favour(struct source *source, uint64_t finale)
+{
+	const struct profile *profile = source->profile;
+	unsigned favoured = 0;
+
+	for (unsigned at = profile->samples->len; at-- && favoured < FINALE_SAMPLES_MAX;) {
+		const struct timed_sample *sample =
+			&g_array_index(profile->samples, struct timed_sample, at);
+
+		if (finale - data_time(profile, sample->time) > FINALE_US)
+			continue;
+		favoured++;
+		for (struct node *node = source->leaves[sample->bucket->number]; node;
+		     node = node->parent)
+			node->total += profile->tally.samples / 100;
+	}
+}
+
+json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint64_t finale,
+		    uint32_t *series_by_bucket, json_t *notes)
 {
 	g_autofree struct node **leaves = g_new(struct node *, profile->buckets->len);
 	g_autoptr(GPtrArray) by_self = costs_rank(&profile->tally.functions, false);
@@ -176,6 +201,7 @@ json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint32_t
 	tree_init(&source.tree);
 	for (unsigned at = 0; at < profile->buckets->len; at++)
 		leaves[at] = tree_add(&source.tree, profile, profile_bucket(profile, at), false);
+	finale_favour(&source, finale);
 	pruning_init(&pruning, 1);
 	while (!pruning_fits(&pruning, &source, series_by_bucket)) {
 		pruning_clear(&pruning);

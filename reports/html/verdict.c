@@ -23,6 +23,7 @@ struct telling {
 	uint64_t omitted;
 	GHashTable *cited; /* the ids of the events in the stories' steps */
 	struct sieve *sieve;
+	const struct profile *profile;
 };
 
 static const char *text_at(const json_t *object, const char *key)
@@ -198,6 +199,10 @@ static void verdict_tell(struct telling *telling, const json_t *verdict, enum ra
 		   telling->bytes < BUDGET_VERDICT) {
 		story = story_json(telling, verdict, rank);
 		telling->bytes += data_size(story);
+		if (rank < RANK_OWN_EXIT)
+			json_object_set_new(story, "died",
+					    json_integer(data_time(telling->profile,
+								   number_at(verdict, "time"))));
 		json_object_set(telling->by_likeness, likeness, story);
 		json_array_append_new(telling->stories, story);
 	} else {
@@ -232,9 +237,10 @@ json_t *verdict_part(const struct report *report, struct sieve *sieve, json_t *n
 	g_autoptr(json_t) whole = explanation_json(report->explanation);
 	g_autoptr(json_t) by_likeness = json_object();
 	g_autoptr(GHashTable) cited = g_hash_table_new(NULL, NULL);
-	struct telling telling = { json_array(), by_likeness,
-				   .omitted = number_at(whole, "findings_omitted"), .cited = cited,
-				   .sieve = sieve };
+	struct telling telling = {
+		json_array(),   by_likeness,    .omitted = number_at(whole, "findings_omitted"),
+		.cited = cited, .sieve = sieve, .profile = report->profile
+	};
 	const json_t *spots = json_object_get(json_object_get(whole, "recording"), "blind_spots");
 	json_t *blind_spots = json_array();
 

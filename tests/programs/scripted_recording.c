@@ -58,7 +58,7 @@ static const struct identity *identity_learn(char **field)
 
 static void start(uint64_t time, char **field)
 {
-	struct event event = event_of(EVENT_START, time, "1");
+	struct event event = event_blank(EVENT_START, FROM_RECORDER, time, 1, 1);
 
 	event.start = (struct start_event){ (const char *[]){ "bpf", NULL },
 					    DEPTH_FULL,

@@ -12,6 +12,7 @@ export class EventTable {
     this.recording = recording;
     /** @type {EventRow[]} */
     this.rows = [];
+    this.thinned = recording.report.events.seen > recording.entries.size;
     this.pager = new Pager("events-pager", EVENTS_ON_A_PAGE, () => this.draw());
     for (const id of ["fold", "event-search"]) {
       byId(id).addEventListener("input", () => this.select());
@@ -74,7 +75,7 @@ export class EventTable {
   description({ entry, repeats }) {
     const { texts } = this.recording.report.events;
     const line = [make("span", "text", texts[entry.text]),
-      repeats > 1 && make("span", "repeats", `×${counted(repeats)}`)];
+      repeats > 1 && make("span", "repeats", `×${counted(repeats)}${this.thinned ? "+" : ""}`)];
     if (!entry.stack) return make("td", "", ...line);
     const details = make("details", "", make("summary", "", ...line),
       make("pre", "", entry.stack.map(frame => texts[frame]).join("\n")));
@@ -109,6 +110,7 @@ export class EventTable {
       ...this.pager.page(this.rows).map(row => this.element(row, cited.get(row.entry))));
     byId("events-status").textContent = this.pager.position(count) +
       (events > count ? `${counted(count, "row")} for ` : "") + counted(events, "event") +
-      (this.recording.choices.range ? " in the selection" : "");
+      (this.recording.choices.range ? " in the selection" : "") +
+      (this.thinned ? ", after thinning" : "");
   }
 }

@@ -44,3 +44,16 @@ export function duration(time) {
 export function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
 }
+
+/**
+ * Drops a function's parameters, then its template arguments, then its outer scopes, until it fits.
+ * @param {string} name
+ * @param {number} letters
+ */
+export function shortName(name, letters) {
+  let short = name;
+  for (const part of [/\([^()]*\)( const)?$/, /<[^<>]*>/g, /^[^:]*::/]) {
+    while (short.length > letters && short.search(part) >= 0) short = short.replace(part, "");
+  }
+  return short || name;
+}

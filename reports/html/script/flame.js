@@ -1,10 +1,11 @@
 /* The flame graph: drawing, zoom, search and inversion. */
 import { byId, control, make, showTip } from "./dom.js";
-import { baseName, counted, duration, percent, seconds } from "./figures.js";
+import { baseName, counted, duration, percent, seconds, shortName } from "./figures.js";
 import { layOutFlame, neighbourBox } from "./flame_layout.js";
 
 const ROW_HEIGHT = 20;
-const LABEL_PIXELS_MIN = 28;
+const LABEL_PIXELS_MIN = 36;
+const LETTER_PIXELS = 7.4;
 const MODULE_COLOURS = 6;
 
 export class Flame {
@@ -148,7 +149,8 @@ export class Flame {
     this.boxes = layOutFlame(path, pixels);
     this.element.replaceChildren(...this.boxes.map(({ branch: { fn }, depth, left, width }) => {
       const element = make("button", depth < path.length - 1 ? "box above" : "box",
-        width * pixels >= LABEL_PIXELS_MIN && this.label(fn));
+        width * pixels >= LABEL_PIXELS_MIN &&
+        shortName(this.label(fn), width * pixels / LETTER_PIXELS - 1));
       const colour = this.colours[this.calls.stacks.moduleOfFunction[fn]] || "var(--module-other)";
       element.tabIndex = depth === path.length - 1 ? 0 : -1;
       element.style.cssText = `left:${100 * left}%;width:${100 * width}%;` +

@@ -68,6 +68,7 @@ export class FunctionTable {
     const count = this.ranked.length;
     byId("function-rows").replaceChildren(...this.pager.page(this.ranked).map(fn => this.row(fn)));
     byId("functions-status").textContent = this.pager.position(count) + counted(count, "function") +
+      (this.calls.stacks.exact.length ? ", the costliest" : "") +
       (this.calls.recording.choices.search ? " matching the search" : "");
   }
 }

@@ -9,7 +9,7 @@ export function drawOverview(report) {
    * @param {string} text
    */
   const note = (classes, label, text) => {
-    byId("notes").append(make("li", classes, make("b", "", label), text));
+    byId("notes").append(make("li", classes, !!label && make("b", "", label), text));
   };
 
   byId("facts").append(...report.facts.map(([name, value]) =>
@@ -17,7 +17,7 @@ export function drawOverview(report) {
   byId("totals").textContent = report.sampled ? report.totals : "No samples were taken";
   if (report.filter) note("gap", "Filter", report.filter);
   if (report.hasGaps) note("gap", "Gaps", report.gaps);
-  else if (report.sampled) note("", "Gaps", report.gaps);
+  else if (report.sampled) note("", "", report.gaps);
   for (const text of report.verdict.blindSpots) note("", "Not seen", text);
   for (const text of report.notes) note("thinned", "Thinned", text);
   byId("privacy").textContent = report.withArguments

@@ -105,7 +105,7 @@ export class Painter {
     const arrows = plain.filter(entry => entry.type === "signal");
     const strong = [...cited.keys()].filter(entry => this.scale.shows(entry.time));
 
-    this.pen.globalAlpha = arrows.length > 40 ? 0.35 : 0.9;
+    this.pen.globalAlpha = arrows.length > 40 ? 0.25 : 0.9;
     for (const entry of arrows) this.paintArrow(entry, this.colour("signal"), 1);
     this.pen.globalAlpha = 1;
     for (const entry of [...plain, ...strong]) if (entry.type !== "signal") this.paintMark(entry);
@@ -171,6 +171,11 @@ export class Painter {
   paintMark(entry) {
     const mark = markOf(entry);
     if (!mark) return;
+    if (entry.lane < 0) {
+      // It concerns every lane.
+      this.pen.fillStyle = this.colour(mark.colour);
+      for (let y = 0; y < this.height; y += 5) this.pen.fillRect(this.scale.x(entry.time), y, 1, 2);
+    }
     this.pen.font = `${mark === MARKS.death ? 17 : 12}px sans-serif`;
     this.pen.textAlign = "center";
     this.paintText(mark.glyph, this.scale.x(entry.time), Math.max(entry.lane, 0),

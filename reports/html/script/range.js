@@ -38,9 +38,8 @@ export class RangeControls {
 
   /** Before the death that the verdict tells, or else before the end. */
   selectLast() {
-    const times = [...this.recording.citations().keys()].map(entry => entry.time);
-    const died = this.recording.choices.story.tone === "death" && times.length;
-    const end = died ? Math.max(...times) + 1 : this.recording.report.end;
+    const { died } = this.recording.choices.story;
+    const end = died ? died + 1 : this.recording.report.end;
     this.select(end - LAST_SPAN, end);
   }
 

@@ -20,6 +20,7 @@ interface Story {
   remarks: [string, string][];
   /** How many more processes have the same story. */
   alike: number;
+  died?: number;
 }
 
 interface Lane {
@@ -74,7 +75,7 @@ interface Report {
   notes: string[];
   verdict: { stories: Story[], blindSpots: string[] };
   lanes: Lane[];
-  events: { texts: string[], entries: Entry[] };
+  events: { seen: number, texts: string[], entries: Entry[] };
   stacks: Stacks;
 }
 
