@@ -50,6 +50,16 @@ static const struct {
 	{ SCMP_SYS(prlimit64), 0, UINT32_MAX, 0 },
 };
 
+static bool confined;
+
+/* In a sanitized build, the leak check would fail at exit, since it works by tracing. */
+int __lsan_is_turned_off(void);
+
+int __lsan_is_turned_off(void)
+{
+	return confined;
+}
+
 static void calls_allow(scmp_filter_ctx filter, const char *list)
 {
 	g_auto(GStrv) names = g_strsplit(list, " ", -1);
@@ -78,7 +88,8 @@ void reader_confine(void)
 
 	int result = seccomp_load(filter);
 
-	if (result < 0)
+	confined = result >= 0;
+	if (!confined)
 		command_fail(0, "reading without a seccomp sandbox, which this host refuses: %s",
 			     g_strerror(-result));
 	seccomp_release(filter);
