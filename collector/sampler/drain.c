@@ -176,8 +176,12 @@ void drain_flush(struct drain *drain)
 	worker_flush(drain->worker);
 }
 
-void drain_settle(struct drain *drain, uint64_t dropped)
+uint64_t drain_settle(struct drain *drain, uint64_t lost)
 {
-	if (dropped > drain->dropped)
-		drops_count(drain, dropped - drain->dropped);
+	uint64_t untold = lost - MIN(lost, drain->dropped);
+
+	if (!rings_ended_full(drain->plan->rings))
+		return untold;
+	drops_count(drain, untold);
+	return 0;
 }

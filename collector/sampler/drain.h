@@ -17,6 +17,8 @@ void drain_read(struct drain *drain);
 /* Hands the samples read so far, and the losses, to the worker. */
 void drain_flush(struct drain *drain);
 
-/* Takes the kernel's own count of dropped records: the rings report only those that others follow.
+/*
+ * Takes the kernel's own count of lost records, because a ring reports only the drops that another
+ * record follows. Returns how many of them no full ring accounts for.
  */
-void drain_settle(struct drain *drain, uint64_t dropped);
+uint64_t drain_settle(struct drain *drain, uint64_t lost);

@@ -8,9 +8,9 @@
 #include <errno.h>
 
 /* How long a busy CPU may go undrained: what we ask for, and the least that we make do with. */
-#define RING_MS_WANTED 20
+#define RING_MS_WANTED 40
 #define RING_MS_MIN 10
-#define RING_SIZE_WANTED_MIN (2UL << 20)
+#define RING_SIZE_WANTED_MIN (4UL << 20)
 
 #define SAMPLE_BYTES_BESIDE_STACK 512
 #define STACK_BYTES_MIN 4096

@@ -18,18 +18,30 @@ struct sampler {
 	struct counters *counters;
 	struct worker *worker;
 	struct drain *drain;
+	struct event_sink sink;
 	GThread *thread;
 	int stop_fd;
 	uint64_t enable_at; /* UINT64_MAX once the events count */
 };
 
-/* Sleeps until a ring is a quarter full or `until`. False when told to stop. */
+/* Sleeps until a ring needs draining, or `until`. False when told to stop. */
 static bool rings_await(struct pollfd *fds, size_t count, uint64_t until)
 {
 	uint64_t now = clock_now();
 
 	poll(fds, count, until > now ? (int)((until - now) / NS_PER_MS + 1) : 0);
 	return !fds[0].revents;
+}
+
+/* At high rates some kernels count a few clock samples as lost, even with their rings empty. */
+static void skips_report(const struct sampler *sampler, uint64_t count)
+{
+	g_autofree char *text = g_strdup_printf("the kernel left out %" G_GUINT64_FORMAT
+						" samples, though its buffers had room",
+						count);
+
+	if (count)
+		plan_blind_spot(sampler->sink, text, "lower -F");
 }
 
 static void *sampler_run(void *context)
@@ -61,10 +73,10 @@ static void *sampler_run(void *context)
 		}
 	}
 
-	uint64_t dropped = counters_disable(sampler->counters);
+	uint64_t lost = counters_disable(sampler->counters);
 
 	drain_read(sampler->drain);
-	drain_settle(sampler->drain, dropped);
+	skips_report(sampler, drain_settle(sampler->drain, lost));
 	drain_flush(sampler->drain);
 	return NULL;
 }
@@ -82,6 +94,7 @@ struct sampler *sampler_start(const struct sampler_options *options, const struc
 		sampler_stop(sampler);
 		return NULL;
 	}
+	sampler->sink = sink;
 	plan_announce(plan, options, sink);
 	sampler->spaces = spaces_new(&(struct spaces_options){
 		.live = true,

@@ -246,7 +246,7 @@ static void import_finish(struct import *import, size_t end)
 
 	import_start(import);
 	loss_emit(import, LOST_SAMPLES, MAX(import->lost, import->lost_by_count),
-		  "perf record's buffers were full");
+		  "the kernel dropped them before perf record could read them");
 	loss_emit(import, LOST_THROTTLED, import->throttled, "the kernel throttled sampling");
 	if (import->other_samples)
 		other_samples_emit(import);

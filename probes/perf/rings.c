@@ -11,7 +11,15 @@
 #include <unistd.h>
 
 #define RING_SIZE_MIN (64UL << 10)
-#define ALL_RINGS_SIZE_MAX (512UL << 20)
+#define ALL_RINGS_SIZE_MAX (256UL << 20)
+
+/* A wake-up costs as much as some 30 samples, so rings of the wanted size fill further first. */
+#define WAKE_DIVISOR_ROOMY 2
+#define WAKE_DIVISOR_TIGHT 4
+
+#define CACHE_LINE 64
+#define RECORD_FRONT_SIZE 768 /* a sample's chain, registers and innermost frames */
+#define RECORDS_AHEAD 2
 
 struct ring {
 	int cpu;
@@ -19,9 +27,12 @@ struct ring {
 	struct perf_event_mmap_page *control;
 	const char *data;
 	uint64_t tail;
-	uint64_t due;  /* what had been written when this reading began */
-	uint64_t head; /* what had been written a moment later */
-	uint64_t time; /* of the record at the tail */
+	uint64_t due;     /* what had been written when this reading began */
+	uint64_t head;    /* what had been written a moment later */
+	uint64_t full_at; /* the head when the ring was last seen too full for a record */
+	uint64_t fetched; /* the start of the last record that the processor was asked to fetch */
+	unsigned ahead;   /* how many records that is after the tail */
+	uint64_t time;    /* of the record at the tail */
 };
 
 struct rings {
@@ -61,10 +72,11 @@ static void rings_unmap(struct rings *rings)
 }
 
 /* Fails with ENOMEM where smaller rings might do. */
-static bool rings_map(struct rings *rings, struct perf_event_attr attr, pid_t pid, GError **error)
+static bool rings_map(struct rings *rings, struct perf_event_attr attr, pid_t pid, bool roomy,
+		      GError **error)
 {
 	attr.watermark = 1;
-	attr.wakeup_watermark = rings->size / 4;
+	attr.wakeup_watermark = rings->size / (roomy ? WAKE_DIVISOR_ROOMY : WAKE_DIVISOR_TIGHT);
 	for (struct ring *ring = rings->each; ring < rings->each + rings->count; ring++) {
 		ring->fd = perf_open(&attr, pid, ring->cpu, 0);
 		if (ring->fd < 0)
@@ -99,7 +111,7 @@ struct rings *rings_open(const struct perf_event_attr *attr, pid_t pid, size_t s
 	rings->size = RING_SIZE_MIN;
 	while (rings->size < size && rings->size * 2 * rings->count <= ALL_RINGS_SIZE_MAX)
 		rings->size *= 2;
-	while (!rings_map(rings, *attr, pid, &problem)) {
+	while (!rings_map(rings, *attr, pid, rings->size >= size, &problem)) {
 		if (problem->code != ENOMEM || rings->size == RING_SIZE_MIN) {
 			g_propagate_error(error, problem);
 			rings_close(rings);
@@ -165,6 +177,35 @@ static const struct perf_event_header *ring_peek(struct rings *rings, const stru
 	return rings->joined;
 }
 
+/*
+ * Records are in no cache of ours, and samples lie pages apart. Each one's size leads to the next,
+ * whose front is fetched along with the word before it: the length of the last one's stack copy.
+ */
+static void ring_prefetch(const struct rings *rings, struct ring *ring)
+{
+	size_t mask = rings->size - 1;
+
+	for (; ring->ahead < RECORDS_AHEAD && ring->fetched < ring->head; ring->ahead++) {
+		const struct perf_event_header *header =
+			(const void *)(ring->data + (ring->fetched & mask));
+
+		ring->fetched += header->size;
+		for (int at = -CACHE_LINE; at < RECORD_FRONT_SIZE; at += CACHE_LINE)
+			__builtin_prefetch(ring->data + ((ring->fetched + at) & mask));
+	}
+	ring->ahead--;
+}
+
+static void ring_release(const struct rings *rings, struct ring *ring, size_t size)
+{
+	uint64_t head = ring_head(ring);
+
+	if (head - ring->tail + UINT16_MAX > rings->size)
+		ring->full_at = head;
+	ring->tail += size;
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
 static void heap_sink(struct ring **heap, size_t count, size_t at)
 {
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
@@ -214,9 +255,9 @@ void rings_read(struct rings *rings, const struct perf_event_attr *attr, uint64_
 		struct ring *ring = rings->heap[0];
 		const struct perf_event_header *header = ring_peek(rings, ring);
 
+		ring_prefetch(rings, ring);
 		reader(context, ring - rings->each, header);
-		ring->tail += header->size;
-		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+		ring_release(rings, ring, header->size);
 		due -= ring->tail == ring->due;
 		if (ring->tail < ring->head)
 			ring->time = perf_record_time(attr, ring_peek(rings, ring));
@@ -224,4 +265,12 @@ void rings_read(struct rings *rings, const struct perf_event_attr *attr, uint64_
 			rings->heap[0] = rings->heap[--count];
 		heap_sink(rings->heap, count, 0);
 	}
+}
+
+bool rings_ended_full(const struct rings *rings)
+{
+	for (const struct ring *ring = rings->each; ring < rings->each + rings->count; ring++)
+		if (ring->full_at && ring->full_at == ring->tail)
+			return true;
+	return false;
 }

@@ -21,7 +21,8 @@ size_t rings_count(const struct rings *rings);
 size_t rings_size(const struct rings *rings);
 int rings_cpu(const struct rings *rings, size_t ring);
 
-/* Polls readable each time a quarter of the ring has been written. */
+/* Polls readable each time half of the ring has been written; a quarter, if it is smaller than
+ * asked. */
 int rings_fd(const struct rings *rings, size_t ring);
 
 /* Sends to a ring the records of another event of the same CPU and clock. False with errno. */
@@ -33,3 +34,6 @@ typedef void ring_reader(void *context, size_t ring, const struct perf_event_hea
 /* Hands over what has been written up to the time `until`. `attr` gives the records' layout. */
 void rings_read(struct rings *rings, const struct perf_event_attr *attr, uint64_t until,
 		ring_reader *reader, void *context);
+
+/* Whether records may have been dropped that no later record has told of. */
+bool rings_ended_full(const struct rings *rings);
