@@ -122,7 +122,9 @@ static void sample_take(struct drain *drain, size_t ring, struct perf_record *re
 /* The kernel records an exit when it takes our events from a process in a set-user-id exec. */
 static void exit_take(struct drain *drain, const struct perf_record *record)
 {
-	if (drain->plan->attr.inherit && tasks_survive_exit(drain->tasks, record))
+	const struct perf_event_attr *attr = &drain->plan->attr;
+
+	if (attr->inherit && tasks_survive_exit(drain->tasks, record, !attr->build_id))
 		worker_resume(drain->worker, record->pid, time_convert(drain, record->time));
 	else
 		tasks_apply(drain->tasks, record);

@@ -212,6 +212,10 @@ void tasks_unwind(struct tasks *tasks, const struct sampled_thread *thread,
 		*input = (struct unwind_input){ .kernel = input->kernel,
 						.kernel_length = input->kernel_length };
 	spaces_unwind(tasks->spaces, thread->process->pid, input, raw);
+	/* A kernel thread has no user's frames to miss. */
+	if (raw->end == STACK_NOT_CAPTURED && raw->depth > 1 && raw->depth < PERF_MAX_STACK_DEPTH &&
+	    !spaces_has(tasks->spaces, thread->process->pid))
+		raw->end = STACK_COMPLETE;
 }
 
 void tasks_doubt(struct tasks *tasks)
@@ -233,11 +237,22 @@ GArray *tasks_living(const struct tasks *tasks)
 	return pids;
 }
 
-bool tasks_survive_exit(struct tasks *tasks, const struct perf_record *record)
+/* A process that is truly ending has no memory left by the time that an old kernel records it. */
+static bool runs_with_privilege(pid_t pid)
+{
+	g_autofree char *sizes = proc_read(pid, "statm", NULL);
+	struct proc_status status;
+
+	return sizes && sizes[0] != '0' && proc_status_read(pid, &status) &&
+	       !status.credentials.dumpable;
+}
+
+bool tasks_survive_exit(struct tasks *tasks, const struct perf_record *record, bool old_kernel)
 {
 	struct sampled_thread *thread = thread_find(tasks, record->tid);
 
-	if (!thread || !thread->process->in_exec)
+	if (!thread || record->pid != record->tid ||
+	    !(thread->process->in_exec || (old_kernel && runs_with_privilege(record->pid))))
 		return false;
 	thread->process->in_exec = false;
 	thread->process->epoch = EPOCH_NEVER;

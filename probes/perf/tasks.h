@@ -50,6 +50,7 @@ GArray *tasks_living(const struct tasks *tasks);
 
 /*
  * Whether an exit record came in the middle of an exec, where it means that the kernel removed the
- * event from a program that gained privilege. The process is then kept as living.
+ * event from a program that gained privilege. The process is then kept as living. An `old_kernel`
+ * may not mark execs, or may remove events only once the program is mapped, so /proc is asked too.
  */
-bool tasks_survive_exit(struct tasks *tasks, const struct perf_record *record);
+bool tasks_survive_exit(struct tasks *tasks, const struct perf_record *record, bool old_kernel);

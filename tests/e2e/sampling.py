@@ -5,6 +5,7 @@ from harness import COLLECT, PROGRAMS, run
 
 SAMPLED = PROGRAMS / "sampled"
 FILE = "sigwatch.swr"
+OLD_PERF = ["env", f"LD_PRELOAD={PROGRAMS / 'old_perf'}"]
 # The CPU clock makes the number of samples follow from CPU time, with a PMU or without.
 PLAIN = ["--no-sigwatch", "-e", "cpu-clock"]
 
