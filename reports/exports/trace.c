@@ -139,7 +139,7 @@ static void sample_add(struct trace *trace, struct track *track, const struct ti
 		       uint64_t interval)
 {
 	struct tally *tally = &trace->profile->tally;
-	const struct stack *stack = sample->bucket->stack;
+	const struct stack *stack = profile_bucket(trace->profile, sample->bucket)->stack;
 	uint64_t time = MAX(sample->time, trace->profile->origin.time);
 	bool continues = trace->open->len && time - track->time <= interval + interval / 2;
 	uint64_t start =
@@ -164,9 +164,8 @@ static void sample_add(struct trace *trace, struct track *track, const struct ti
 static int sample_compare(gconstpointer left, gconstpointer right)
 {
 	const struct timed_sample *a = left, *b = right;
-	pid_t first = a->bucket->thread->tid, second = b->bucket->thread->tid;
 
-	return (first > second) - (first < second) ?: (a->time > b->time) - (a->time < b->time);
+	return (a->tid > b->tid) - (a->tid < b->tid) ?: (a->time > b->time) - (a->time < b->time);
 }
 
 static void samples_write(struct trace *trace)
@@ -183,8 +182,9 @@ static void samples_write(struct trace *trace)
 	for (unsigned at = 0; at < samples->len; at++) {
 		const struct timed_sample *sample =
 			&g_array_index(samples, struct timed_sample, at);
-		const struct actor *actor =
-			roster_sampled(&trace->roster, sample->bucket->thread, sample->time);
+		const struct actor *actor = roster_sampled(
+			&trace->roster, profile_bucket(trace->profile, sample->bucket)->thread,
+			sample->time);
 
 		if (actor != track.actor) {
 			slices_close(trace, &track, 0);

@@ -3,7 +3,6 @@
 
 #include "reports/html/data.h"
 
-#define LANES_MAX 160
 #define NAME_LENGTH_MAX 64
 #define WEIGHT_OF_CITATION 1e15
 #define WEIGHT_OF_EVENT 1e-3

@@ -4,6 +4,9 @@
 #include "reports/exports/roster.h"
 #include "reports/html/sieve.h"
 
+/* Beside the shared one. */
+#define LANES_MAX 160
+
 struct lanes {
 	struct roster *roster;
 	GArray *by_actor; /* by actor number */

@@ -82,7 +82,7 @@ char *slices_part(const struct profile *profile, const uint32_t *series_by_bucke
 		const struct timed_sample *sample =
 			&g_array_index(samples, struct timed_sample, at);
 		struct cell cell = { data_time(profile, sample->time) / width,
-				     series_by_bucket[sample->bucket->number], 1 };
+				     series_by_bucket[sample->bucket], 1 };
 
 		g_array_append_val(cells, cell);
 	}

@@ -18,6 +18,9 @@ struct pruning {
 	uint64_t shortened;
 	size_t bytes;
 	struct tree tree;
+	struct node **copies;  /* for each node of the whole tree, its copy or its nearest kept
+				  ancestor's */
+	GHashTable *endings;   /* the samples of rare paths, by ending_key */
 	GHashTable *functions; /* 1 + their indexes, by cost */
 	GHashTable *modules;   /* by path */
 	GHashTable *series;    /* by lane and node */
@@ -68,26 +71,44 @@ static struct node *node_find(struct pruning *pruning, struct node *parent,
 	return node;
 }
 
-/* `copies` holds, for each node of the whole tree, the copy of it or of its nearest kept ancestor.
- */
-static struct node *leaf_find(struct pruning *pruning, const struct node *leaf,
-			      struct node **copies, uint64_t hot)
+/* The kept start of a rare path, and the function that it ends in. */
+static gpointer ending_key(const struct pruning *pruning, const struct node *leaf)
+{
+	return GSIZE_TO_POINTER((uint64_t)pruning->copies[leaf->number]->number << 32 |
+				leaf->function->number);
+}
+
+static guint ending_hash(gconstpointer key)
+{
+	return GPOINTER_TO_SIZE(key) * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
+static void ending_count(struct pruning *pruning, const struct node *leaf)
+{
+	gpointer key = ending_key(pruning, leaf);
+	size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(pruning->endings, key));
+
+	g_hash_table_insert(pruning->endings, key, GSIZE_TO_POINTER(count + leaf->self));
+}
+
+/* Rare paths keep their last function, if enough of them share it. */
+static struct node *leaf_find(struct pruning *pruning, const struct node *leaf)
 {
 	if (leaf->total >= pruning->least)
-		return copies[leaf->number];
+		return pruning->copies[leaf->number];
 
-	struct node *rare = node_find(pruning, copies[leaf->number], &rare_calls);
+	struct node *rare = node_find(pruning, pruning->copies[leaf->number], &rare_calls);
+	size_t alike =
+		GPOINTER_TO_SIZE(g_hash_table_lookup(pruning->endings, ending_key(pruning, leaf)));
 
-	/* A hot function stays in sight, however it was reached. */
-	return leaf->function->self >= MAX(pruning->least, hot)
-		       ? node_find(pruning, rare, leaf->function)
-		       : rare;
+	return alike >= pruning->least ? node_find(pruning, rare, leaf->function) : rare;
 }
 
 static void pruning_init(struct pruning *pruning, uint64_t least)
 {
 	*pruning = (struct pruning){
 		.least = least,
+		.endings = g_hash_table_new(ending_hash, NULL),
 		.functions = g_hash_table_new(NULL, NULL),
 		.modules = g_hash_table_new(NULL, NULL),
 		.series = g_hash_table_new(NULL, NULL),
@@ -101,6 +122,8 @@ static void pruning_init(struct pruning *pruning, uint64_t least)
 static void pruning_clear(struct pruning *pruning)
 {
 	tree_clear(&pruning->tree);
+	g_free(pruning->copies);
+	g_hash_table_unref(pruning->endings);
 	g_hash_table_unref(pruning->functions);
 	g_hash_table_unref(pruning->modules);
 	g_hash_table_unref(pruning->series);
@@ -132,14 +155,10 @@ static void exact_add(struct pruning *pruning, const struct source *source)
 	}
 }
 
-static bool pruning_fits(struct pruning *pruning, const struct source *source,
-			 uint32_t *series_by_bucket)
+static void nodes_copy(struct pruning *pruning, const GPtrArray *nodes)
 {
-	const GPtrArray *nodes = source->tree.nodes;
-	g_autofree struct node **copies = g_new(struct node *, nodes->len);
+	struct node **copies = pruning->copies = g_new(struct node *, nodes->len);
 
-	if (pruning->least > 1)
-		exact_add(pruning, source);
 	copies[0] = tree_root(&pruning->tree);
 	for (unsigned at = 1; at < nodes->len && pruning->bytes <= BUDGET_STACKS; at++) {
 		const struct node *node = nodes->pdata[at];
@@ -148,18 +167,27 @@ static bool pruning_fits(struct pruning *pruning, const struct source *source,
 		copies[at] = node->total >= pruning->least
 				     ? node_find(pruning, parent, node->function)
 				     : parent;
+		if (node->self && node->total < pruning->least)
+			ending_count(pruning, node);
 	}
-	for (unsigned at = 0; at < source->profile->buckets->len && pruning->bytes <= BUDGET_STACKS;
-	     at++) {
-		const struct bucket *bucket = profile_bucket(source->profile, at);
-		uint32_t node = leaf_find(pruning, source->leaves[at], copies,
-					  source->profile->tally.samples / EXACT_MAX)
-					->number;
+}
+
+static bool pruning_fits(struct pruning *pruning, const struct source *source,
+			 uint32_t *series_by_bucket)
+{
+	const GPtrArray *buckets = source->profile->buckets;
+
+	if (pruning->least > 1)
+		exact_add(pruning, source);
+	nodes_copy(pruning, source->tree.nodes);
+	for (unsigned at = 0; at < buckets->len && pruning->bytes <= BUDGET_STACKS; at++) {
+		const struct bucket *bucket = buckets->pdata[at];
+		uint32_t node = leaf_find(pruning, source->leaves[at])->number;
 		uint32_t lane = lanes_of_thread(source->lanes, bucket->thread);
 
 		if (source->leaves[at]->total < pruning->least)
 			pruning->shortened += bucket->count;
-		if (index_find(pruning->series, GUINT_TO_POINTER(node << 8 | lane),
+		if (index_find(pruning->series, GUINT_TO_POINTER(node * (LANES_MAX + 1) + lane),
 			       &series_by_bucket[at])) {
 			column_add(pruning, "laneOfSeries", json_integer(lane));
 			column_add(pruning, "nodeOfSeries", json_integer(node));
@@ -182,8 +210,7 @@ static void finale_favour(struct source *source, uint64_t finale)
 		if (finale - data_time(profile, sample->time) > FINALE_US)
 			continue;
 		favoured++;
-		for (struct node *node = source->leaves[sample->bucket->number]; node;
-		     node = node->parent)
+		for (struct node *node = source->leaves[sample->bucket]; node; node = node->parent)
 			node->total += profile->tally.samples / 100;
 	}
 }

@@ -38,19 +38,13 @@ static gboolean bucket_equal(gconstpointer left, gconstpointer right)
 	       !memcmp(a->stack->frames, b->stack->frames, a->stack->depth * sizeof(void *));
 }
 
-static void bucket_free(gpointer bucket)
-{
-	stack_unref(((struct bucket *)bucket)->stack);
-	g_free(bucket);
-}
-
 struct profile *profile_new(const struct filter *filter, bool timed)
 {
 	struct profile *profile = g_new0(struct profile, 1);
 
 	profile->filter = *filter;
 	tally_init(&profile->tally);
-	profile->buckets = g_ptr_array_new_with_free_func(bucket_free);
+	profile->buckets = g_ptr_array_new();
 	profile->samples = timed ? g_array_new(false, false, sizeof(struct timed_sample)) : NULL;
 	profile->lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	profile->threads = g_ptr_array_new_with_free_func(g_free);
@@ -69,6 +63,7 @@ void profile_free(struct profile *profile)
 	g_ptr_array_unref(profile->threads);
 	g_hash_table_unref(profile->lines);
 	g_ptr_array_unref(profile->buckets);
+	arena_clear(&profile->arena);
 	tally_clear(&profile->tally);
 	event_unref(profile->start);
 	g_free(profile);
@@ -96,6 +91,14 @@ static const struct sampled_thread *thread_count(struct profile *profile, const 
 	return thread;
 }
 
+struct stack *profile_stack_new(struct profile *profile, uint32_t depth, enum stack_end end)
+{
+	struct stack *stack = arena_take(&profile->arena, sizeof(*stack) + depth * sizeof(void *));
+
+	*stack = (struct stack){ .end = end, .depth = depth };
+	return stack;
+}
+
 static void sample_add(struct profile *profile, const struct event *event)
 {
 	struct bucket key = {
@@ -106,16 +109,22 @@ static void sample_add(struct profile *profile, const struct event *event)
 	struct bucket *bucket = g_hash_table_lookup(profile->bucket_set, &key);
 
 	if (!bucket) {
-		bucket = g_memdup2(&key, sizeof(key));
-		stack_ref(bucket->stack);
+		bucket = arena_take(&profile->arena, sizeof(*bucket));
+		*bucket = key;
+
+		struct stack *copy = profile_stack_new(profile, key.stack->depth, key.stack->end);
+
+		memcpy(copy->frames, key.stack->frames, copy->depth * sizeof(void *));
+		bucket->stack = copy;
 		g_hash_table_add(profile->bucket_set, bucket);
 		g_ptr_array_add(profile->buckets, bucket);
 	}
 	bucket->count++;
 	bucket->period += event->sample.period;
 	if (profile->samples)
-		g_array_append_val(profile->samples,
-				   ((struct timed_sample){ event->time, bucket }));
+		g_array_append_val(
+			profile->samples,
+			((struct timed_sample){ event->time, bucket->number, event->tid }));
 }
 
 void profile_add(void *context, const struct event *event)

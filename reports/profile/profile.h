@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/stacks/sources.h"
+#include "reports/profile/arena.h"
 #include "reports/profile/filter.h"
 #include "reports/profile/tally.h"
 
@@ -18,7 +19,7 @@ struct sampled_thread {
 /* The samples of one thread with one stack, which has at least one frame. */
 struct bucket {
 	const struct sampled_thread *thread;
-	const struct stack *stack;
+	const struct stack *stack; /* lasts as long as the profile, and takes no references */
 	uint64_t count;
 	uint64_t period;
 	uint32_t number;
@@ -26,7 +27,8 @@ struct bucket {
 
 struct timed_sample {
 	uint64_t time;
-	const struct bucket *bucket;
+	uint32_t bucket; /* its number */
+	pid_t tid;
 };
 
 struct profile {
@@ -43,6 +45,7 @@ struct profile {
 	GHashTable *lines;  /* struct source_line, by frame */
 	GHashTable *thread_set;
 	GHashTable *bucket_set;
+	struct arena arena; /* of the buckets and their stacks */
 };
 
 /* Memory follows the number of different stacks; with `timed`, the number of samples too. */
@@ -51,6 +54,9 @@ void profile_free(struct profile *profile);
 
 /* An event sink's function, with the profile as its context. Takes any event. */
 void profile_add(void *profile, const struct event *event);
+
+/* As stack_new, for a bucket. */
+struct stack *profile_stack_new(struct profile *profile, uint32_t depth, enum stack_end end);
 
 /*
  * Between the last event and profile_finish: names the frames that have no name, where some file

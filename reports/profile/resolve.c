@@ -54,7 +54,7 @@ static void bucket_resolve(struct resolver *resolver, struct bucket *bucket)
 	if (!changes)
 		return;
 
-	struct stack *stack = stack_new(depth, recorded->end);
+	struct stack *stack = profile_stack_new(resolver->profile, depth, recorded->end);
 
 	depth = 0;
 	for (uint32_t level = 0; level < recorded->depth; level++) {
@@ -64,7 +64,6 @@ static void bucket_resolve(struct resolver *resolver, struct bucket *bucket)
 		depth += expansion->depth;
 	}
 	bucket->stack = stack;
-	stack_unref(recorded);
 }
 
 void profile_resolve(struct profile *profile, const char *const *search_dirs, bool inlined)

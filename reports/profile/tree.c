@@ -15,16 +15,26 @@ static gboolean node_equal(gconstpointer left, gconstpointer right)
 	return a->parent == b->parent && a->function == b->function;
 }
 
+static struct node *node_add(struct tree *tree, const struct node *draft)
+{
+	struct node *node = arena_take(&tree->arena, sizeof(*node));
+
+	*node = *draft;
+	g_ptr_array_add(tree->nodes, node);
+	return node;
+}
+
 void tree_init(struct tree *tree)
 {
-	tree->nodes = g_ptr_array_new_with_free_func(g_free);
+	*tree = (struct tree){ .nodes = g_ptr_array_new() };
 	tree->by_parent = g_hash_table_new(node_hash, node_equal);
-	g_ptr_array_add(tree->nodes, g_new0(struct node, 1));
+	node_add(tree, &(struct node){ 0 });
 }
 
 void tree_clear(struct tree *tree)
 {
 	g_hash_table_unref(tree->by_parent);
+	arena_clear(&tree->arena);
 	g_ptr_array_unref(tree->nodes);
 }
 
@@ -42,8 +52,7 @@ struct node *tree_child(struct tree *tree, struct node *parent, const struct cos
 	/* Most nodes are only children, and the first of a list is found without the table. */
 	if (parent->child)
 		g_hash_table_add(tree->by_parent, parent->child);
-	parent->child = g_memdup2(&key, sizeof(key));
-	g_ptr_array_add(tree->nodes, parent->child);
+	parent->child = node_add(tree, &key);
 	return parent->child;
 }
 

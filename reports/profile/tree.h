@@ -16,6 +16,7 @@ struct node {
 struct tree {
 	GPtrArray *nodes; /* by number */
 	GHashTable *by_parent;
+	struct arena arena;
 };
 
 void tree_init(struct tree *tree);

@@ -7,7 +7,7 @@ from selenium.webdriver.common.by import By
 
 import browser
 import scripts
-from harness import COLLECT, profile, run
+from harness import COLLECT, SIGWATCH, profile, run
 
 
 class Page:
@@ -199,3 +199,18 @@ def test_many_processes_share_a_lane(page):
     assert page.texts("#lane-names button")[-1] == "140 others"
     assert "share the last lane" in page.texts(".thinned")[0]
     assert page.find("#flame-status").text == "300 samples"
+
+
+def test_explain_makes_the_page_without_samples(page):
+    scripts.write("a.swr", [("start", 0), ("process", 0, 100, "orders", "/a", scripts.SECRET),
+                            ("outsider", 0, 300, "kill", "/bin/kill", scripts.SECRET),
+                            ("signals", 900, 1, 0, 100, 15, 300), ("exit", 990, 100, 15),
+                            ("end", 999)])
+    html = run(SIGWATCH, "explain", "--html", "a.swr").stdout
+    assert scripts.SECRET not in html
+    with open("page.html", "w") as stream:
+        stream.write(html)
+    browser.load(page.driver, "page.html")
+    assert "killed by SIGTERM" in page.find("h1").text
+    assert not page.find("#profile").is_displayed()
+    assert page.ink("fatal") == {"orders", "kill"}
