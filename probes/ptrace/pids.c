@@ -1,0 +1,188 @@
+/* Pid namespaces, and the identities of tracees and of those who signal them. */
+#include "probes/ptrace/pids.h"
+
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define DEPARTED_MAX 512
+
+/* After this long, its number may have served another process that is gone too. */
+#define DEPARTED_NS (2 * NS_PER_S)
+
+struct departure {
+	const struct identity *identity;
+	ino_t pid_namespace;
+	uint64_t time;
+};
+
+ino_t pid_namespace_of(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", pid);
+	struct stat link;
+
+	return stat(path, &link) == 0 ? link.st_ino : 0;
+}
+
+pid_t inner_tid_of(pid_t tid)
+{
+	g_autofree char *status = proc_read(tid, "status", NULL);
+	char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+
+	if (!line)
+		return 0;
+	*strchrnul(line + 1, '\n') = '\0';
+	return atoi(strrchr(line, '\t'));
+}
+
+uint64_t ticks_since_boot(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (now.tv_sec * NS_PER_S + now.tv_nsec) / (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+static bool shares_our_pids(const struct process *process)
+{
+	return process->pid_namespace == process->tracer->pid_namespace;
+}
+
+/* Like pid_resolve, but in another namespace finds only tracees. */
+static pid_t tracee_resolve(const struct process *viewer, pid_t number)
+{
+	if (shares_our_pids(viewer))
+		return number;
+
+	g_autoptr(GList) threads = g_hash_table_get_values(viewer->tracer->threads);
+
+	for (GList *link = threads; link; link = link->next) {
+		const struct thread *thread = link->data;
+
+		if (thread->inner_tid == number &&
+		    thread->process->pid_namespace == viewer->pid_namespace)
+			return thread->tid;
+	}
+	return 0;
+}
+
+pid_t pid_resolve(const struct process *viewer, pid_t number)
+{
+	pid_t known = number > 0 ? tracee_resolve(viewer, number) : 0;
+	struct proc_status status;
+
+	if (known || number <= 0)
+		return known;
+
+	g_autoptr(GArray) pids = proc_processes();
+
+	for (guint i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+
+		if (pid_namespace_of(pid) == viewer->pid_namespace &&
+		    proc_status_read(pid, &status) && status.inner_pid == number)
+			return pid;
+	}
+	return 0;
+}
+
+pid_t pid_as_seen(const struct process *sender, const struct process *receiver)
+{
+	if (sender->pid_namespace == receiver->pid_namespace)
+		return sender->inner_pid ?: sender->pid;
+	return shares_our_pids(receiver) ? sender->pid : 0;
+}
+
+void process_identity_refresh(struct process *process)
+{
+	const struct identity *fresh = proc_identity(process->pid);
+
+	process->identity_time = process->tracer->now;
+	/* One that is exiting shows less than we knew. */
+	if (process->identity && !fresh->cmdline) {
+		identity_unref(fresh);
+		return;
+	}
+	identity_unref(process->identity);
+	process->identity = fresh;
+}
+
+const struct identity *process_identity(struct process *process)
+{
+	if (!process->identity || process->tracer->now - process->identity_time > NS_PER_S)
+		process_identity_refresh(process);
+	return process->identity;
+}
+
+void process_remember(const struct process *process)
+{
+	GQueue *departed = &process->tracer->departed;
+	const struct departure departure = { identity_ref(process->identity),
+					     process->pid_namespace, process->tracer->now };
+
+	g_queue_push_head(departed, g_memdup2(&departure, sizeof(departure)));
+	if (departed->length > DEPARTED_MAX) {
+		g_autofree struct departure *oldest = g_queue_pop_tail(departed);
+
+		identity_unref(oldest->identity);
+	}
+}
+
+static const struct identity *departed_find(const struct process *viewer, pid_t number)
+{
+	for (GList *link = viewer->tracer->departed.head; link; link = link->next) {
+		const struct departure *departure = link->data;
+		const struct identity *identity = departure->identity;
+
+		if (viewer->tracer->now > departure->time + DEPARTED_NS)
+			break;
+		if (shares_our_pids(viewer)
+			    ? identity->pid == number
+			    : identity->inner_pid == number &&
+				      departure->pid_namespace == viewer->pid_namespace)
+			return identity;
+	}
+	return NULL;
+}
+
+static const struct identity *outsider_identify(struct tracer *tracer,
+						const struct proc_status *status)
+{
+	const struct identity *last = tracer->last_outsider;
+
+	if (!last || last->pid != status->pid || last->start_time != status->start_time ||
+	    g_strcmp0(last->comm, status->name)) {
+		tracer->last_outsider = proc_identity(status->pid);
+		identity_unref(last);
+	}
+	return identity_ref(tracer->last_outsider);
+}
+
+const struct identity *sender_identify(struct process *receiver, pid_t number, uid_t uid,
+				       bool deferred)
+{
+	if (number <= 0)
+		return NULL;
+
+	struct process *watched = process_find(receiver->tracer, tracee_resolve(receiver, number));
+
+	if (watched && (watched == receiver || !deferred))
+		return identity_ref(process_identity(watched));
+
+	const struct identity *departed = departed_find(receiver, number);
+	pid_t pid = departed && !watched ? departed->pid : pid_resolve(receiver, number);
+	struct identity bare = IDENTITY_UNKNOWN;
+	struct proc_status status;
+	bool present = pid && proc_status_read(pid, &status) && status.pid == pid;
+
+	if (departed && (!present || status.start_time == departed->start_time))
+		return identity_ref(departed);
+	if (watched && !departed)
+		return identity_ref(process_identity(watched));
+	if (present && !(deferred && (departed || status.start_time > receiver->watched_since)))
+		return outsider_identify(receiver->tracer, &status);
+	bare.pid = pid;
+	bare.inner_pid = shares_our_pids(receiver) ? 0 : number;
+	bare.uid = uid;
+	return identity_new(&bare);
+}
