@@ -52,8 +52,8 @@ export function baseName(path) {
  */
 export function shortName(name, letters) {
   let short = name;
-  for (const part of [/\([^()]*\)( const)?$/, /<[^<>]*>/g, /^[^:]*::/]) {
-    while (short.length > letters && short.search(part) >= 0) short = short.replace(part, "");
+  for (const part of [/([\w>])\([^()]*\)(?: const)?$/, /(\w)<[^<>]*>/, /^()\w+::/]) {
+    while (short.length > letters && part.test(short)) short = short.replace(part, "$1");
   }
   return short || name;
 }
