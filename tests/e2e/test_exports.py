@@ -63,7 +63,7 @@ def test_json_counts():
     assert (found["samples"], found["lost_samples"], found["complete_stacks"]) == (1000, 10, 980)
     assert found["stack_ends"]["copy-ended"] == 20
     assert {row["name"]: row["self"] for row in found["functions"] if row["self"]} == SELF
-    assert {"name": "walk", "module": "/srv/orders", "self": 200, "total": 200} in found["functions"]
+    assert dict(name="walk", module="/srv/orders", self=200, total=200) in found["functions"]
     assert [thread["samples"] for thread in found["threads"]] == [770, 200, 30]
     assert found["verdict"]["deaths"][0]["cause"] == "killed-by-process"
 
@@ -144,7 +144,7 @@ def assert_inert(text):
 
 
 @pytest.mark.parametrize("options", [[], ["--function", "main"]] + [
-    ["--view", view] for view in ("top-down", "bottom-up", "modules", "threads", "processes", "lines")])
+    ["--view", view] for view in "top-down bottom-up modules threads processes lines".split()])
 def test_hostile_names_stay_text_in_the_terminal(options):
     text = export(scripts.hostile("a.swr"), "text", *options).decode()
     assert_inert(text)

@@ -180,11 +180,11 @@ static void crowd(uint64_t time, char **field)
 {
 	struct event event = sample_of(time, field);
 	unsigned functions = number(field[4]);
-	g_autofree const struct frame **frames = g_new(const struct frame *, functions);
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	g_autoptr(GRand) random = g_rand_new_with_seed(event.tid + time);
 
 	for (unsigned at = 0; at < functions; at++)
-		frames[at] = crowd_frame(at);
+		g_ptr_array_add(frames, (void *)crowd_frame(at));
 	for (long left = number(field[0]); left--; event.time += PERIOD) {
 		struct stack *stack =
 			stack_new(g_rand_int_range(random, 6, CROWD_DEPTH_MAX), STACK_COMPLETE);
@@ -192,7 +192,7 @@ static void crowd(uint64_t time, char **field)
 		for (uint32_t level = stack->depth, at = 0; level--;) {
 			unsigned roll = g_rand_int_range(random, 0, 32);
 
-			stack->frames[level] = frames[at];
+			stack->frames[level] = frames->pdata[at];
 			at = (at * 4 + 1 + (roll < 3 ? roll + 1 : 0)) % functions;
 		}
 		event.stack = stack;
@@ -237,7 +237,7 @@ static void line_run(const char *line)
 		*field = g_strcompress(escaped);
 	}
 	for (size_t at = 0; at < G_N_ELEMENTS(verbs); at++) {
-		if (g_str_equal(fields[0], verbs[at].name)) {
+		if (!g_strcmp0(fields[0], verbs[at].name)) {
 			verbs[at].run(ORIGIN + number(fields[1]) * NS_PER_US, fields + 2);
 			return;
 		}
