@@ -47,7 +47,8 @@ static struct perf_event_attr attr_wanted(const struct sampler_options *options,
 	attr.exclude_kernel = attr.exclude_callchain_kernel = !kernel;
 	attr.read_format = PERF_FORMAT_LOST;
 	attr.inherit = !wide;
-	/* Asking for build ids mislabels the mappings that other profilers of a process get. */
+	/* Many kernels mislabel other events' mappings once one asks for build ids: spare the host.
+	 */
 	attr.build_id = !wide;
 	perf_attr_track(&attr);
 	return attr;

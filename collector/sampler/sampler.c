@@ -48,7 +48,7 @@ static void *sampler_run(void *context)
 {
 	struct sampler *sampler = context;
 	size_t count = 1 + rings_count(sampler->plan.rings);
-	g_autofree struct pollfd *fds = g_new(struct pollfd, count);
+	struct pollfd *fds = g_new(struct pollfd, count);
 	uint64_t flush_at = clock_now() + FLUSH_INTERVAL_NS;
 
 	/* The rings hold milliseconds, and the targets may fill every CPU. Only root may do this.
@@ -72,6 +72,7 @@ static void *sampler_run(void *context)
 			drain_flush(sampler->drain);
 		}
 	}
+	g_free(fds);
 
 	uint64_t lost = counters_disable(sampler->counters);
 

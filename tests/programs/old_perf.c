@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #define FIRST_NEWER_BIT 23 /* mmap2, among the bits after read_format */
 
