@@ -144,7 +144,8 @@ struct capture *capture_take(struct thread *thread, enum capture_size size)
 
 void capture_emit(struct thread *thread, enum capture_size size, const struct event *event)
 {
-	g_autofree struct capture *capture = capture_take(thread, size);
+	struct capture *capture = capture_take(thread, size);
 
 	channel_send_event(thread->process->tracer->channel, event, capture);
+	g_free(capture);
 }
