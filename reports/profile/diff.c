@@ -138,13 +138,12 @@ static void side_print(const struct diff *diff, enum side side, const struct ter
 	g_autofree char *totals = tally_describe(&profile->tally);
 	g_autofree char *gaps = tally_describe_gaps(&profile->tally);
 
-	terminal_say(terminal, STYLE_STRONG, "%s %s over %s: %s%s",
-		     side == BEFORE ? "Before:" : "After: ", totals,
-		     figure_time(profile_duration(profile)).text,
+	terminal_say(terminal, STYLE_STRONG, "%s: %s%s for %s", side == BEFORE ? "Before" : "After",
 		     rate_figure(diff, side_rate(diff, side), false).text,
-		     diff->timed ? " of a CPU" : "");
-	terminal_say(terminal, tally_has_gaps(&profile->tally) ? STYLE_PLAIN : STYLE_FAINT,
-		     "        %s", gaps);
+		     diff->timed ? " of a CPU" : "", figure_time(profile_duration(profile)).text);
+	terminal_say(terminal, STYLE_PLAIN, "  %s", totals);
+	terminal_say(terminal, tally_has_gaps(&profile->tally) ? STYLE_PLAIN : STYLE_FAINT, "  %s",
+		     gaps);
 }
 
 static void changes_print(const struct diff *diff, bool grown, unsigned limit,

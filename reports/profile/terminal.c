@@ -147,16 +147,19 @@ void table_add(struct table *table, enum style style, const char *figures, const
 	g_array_append_val(table->rows, row);
 }
 
-/* Returns the width of what it appended. */
+/* Keeps the offset of "libfoo.so+0x1a2b". Returns the width of what it appended. */
 static unsigned shortened_append(GString *line, const char *text, unsigned width)
 {
+	const char *offset = g_strrstr(text, "+0x");
+	const char *tail = offset && text_width(offset) < width ? offset : "";
 	size_t start = line->len;
 
 	if (text_width(text) <= width)
 		g_string_append(line, text);
 	else if (width)
-		g_string_append_printf(line, "%.*s…", (int)(text_fit(text, width - 1) - text),
-				       text);
+		g_string_append_printf(line, "%.*s…%s",
+				       (int)(text_fit(text, width - 1 - text_width(tail)) - text),
+				       text, tail);
 	return text_width(line->str + start);
 }
 

@@ -20,7 +20,7 @@ def diff(*arguments):
 def test_what_grew_and_shrank_for_each_second_of_the_run():
     before = recording("a.swr", 1, steady=200, grows=100, shrinks=400, gone=50, noise=10)
     after = recording("b.swr", 4, steady=800, grows=1600, shrinks=800, new=400, noise=48)
-    assert diff(before, after)[5:-2] == [
+    assert diff(before, after)[7:-2] == [
         "Change Before After Grew Module",
         "+30.0% 10.0% 40.0% grows orders",
         "+10.0% 0.0% 10.0% new orders",
