@@ -35,10 +35,8 @@ struct place {
 	uint8_t kind;
 	uint8_t number;
 	uint32_t expression_size;
-	union {
-		uint64_t offset;
-		const uint8_t *expression;
-	};
+	const uint8_t *expression;
+	uint64_t offset;
 };
 
 /* The rules at one address. The CFA is the caller's stack pointer. */
@@ -54,6 +52,9 @@ void cfi_clear(struct cfi *cfi);
 
 /* False if no rules cover the address, or they are malformed. */
 bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_row *row);
+
+/* The start of the function that holds `address`, or 0. */
+uint64_t cfi_start(const struct cfi *cfi, uint64_t address);
 
 /* The start of the first function above `address`, or UINT64_MAX. */
 uint64_t cfi_next_start(const struct cfi *cfi, uint64_t address);

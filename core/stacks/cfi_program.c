@@ -86,8 +86,6 @@ static bool execute_on_register(struct run *run, uint8_t opcode, uint64_t number
 			register_place(number, span_take_sleb(program) * run->function->data_unit);
 		return true;
 	case DW_CFA_def_cfa_register:
-		if (run->row->cfa.kind != PLACE_IS_REGISTER)
-			return false;
 		run->row->cfa = register_place(number, run->row->cfa.offset);
 		return true;
 	default:
@@ -97,8 +95,6 @@ static bool execute_on_register(struct run *run, uint8_t opcode, uint64_t number
 
 static bool set_cfa_offset(struct run *run, uint64_t offset)
 {
-	if (run->row->cfa.kind != PLACE_IS_REGISTER)
-		return false;
 	run->row->cfa.offset = offset;
 	return true;
 }
@@ -106,6 +102,7 @@ static bool set_cfa_offset(struct run *run, uint64_t offset)
 static bool execute(struct run *run, uint8_t opcode)
 {
 	struct span *program = &run->program;
+	uint64_t offset;
 
 	switch (opcode) {
 	case DW_CFA_advance_loc ... DW_CFA_advance_loc + PACKED_OPERAND:
@@ -122,8 +119,10 @@ static bool execute(struct run *run, uint8_t opcode)
 	case DW_CFA_def_cfa_offset_sf:
 		return set_cfa_offset(run, span_take_sleb(program) * run->function->data_unit);
 	case DW_CFA_def_cfa_expression:
+		/* As in libgcc, the offset stays, for assembly that later names only a register. */
+		offset = run->row->cfa.offset;
 		run->row->cfa = take_expression(run, PLACE_IS_EXPRESSION);
-		return true;
+		return set_cfa_offset(run, offset);
 	case DW_CFA_remember_state:
 		if (run->remembered_count == REMEMBERED_MAX)
 			return false;

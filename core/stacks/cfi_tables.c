@@ -228,15 +228,27 @@ uint64_t cfi_next_start(const struct cfi *cfi, uint64_t address)
 	return next < cfi->index.size / 8 ? start_of(cfi, next) : UINT64_MAX;
 }
 
-bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_row *row)
+static bool function_at(const struct cfi *cfi, uint64_t address, struct cfi_function *function)
 {
 	size_t count = count_up_to(cfi, address);
-	struct cfi_function function;
 	struct entry entry;
 
 	return count &&
 	       entry_at(cfi, cfi->entry_base + (int32_t)span_u32(cfi->index, 8 * count - 4),
 			&entry) &&
-	       function_read(cfi, entry, &function) && address - function.start < function.size &&
-	       cfi_run(&function, address, row);
+	       function_read(cfi, entry, function) && address - function->start < function->size;
+}
+
+uint64_t cfi_start(const struct cfi *cfi, uint64_t address)
+{
+	struct cfi_function function;
+
+	return function_at(cfi, address, &function) ? function.start : 0;
+}
+
+bool cfi_find(const struct cfi *cfi, uint64_t address, struct cfi_row *row)
+{
+	struct cfi_function function;
+
+	return function_at(cfi, address, &function) && cfi_run(&function, address, row);
 }

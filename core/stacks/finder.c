@@ -72,6 +72,12 @@ static bool crc_matches(const struct elf_file *file, uint64_t size, uint32_t exp
 	return crc == expected;
 }
 
+/* overlayfs may put the number of a layer in the high bits of what stat gives. */
+static bool inode_matches(ino_t wanted, const struct stat *status)
+{
+	return !wanted || (uint32_t)wanted == (uint32_t)status->st_ino;
+}
+
 static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
 {
 	/* A debug file has its binary's build id and list of sections, but not their contents. */
@@ -83,7 +89,7 @@ static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
 		return build_id_equal(wanted->build_id, file->build_id);
 	if (wanted->crc)
 		return crc_matches(file, wanted->crc_size, *wanted->crc);
-	return !wanted->inode || wanted->inode == wanted->status->st_ino;
+	return inode_matches(wanted->inode, wanted->status);
 }
 
 static struct elf_file *try_path(pid_t root, const char *path, const struct wanted *wanted)
@@ -222,7 +228,7 @@ int finder_open_mapped(const struct file_clues *clues, struct stat *status)
 	for (size_t turn = 0; turn < PLACES; turn++) {
 		int fd = open_place(clues, place_in_turn(turn), status);
 
-		if (fd >= 0 && (!clues->inode || clues->inode == status->st_ino))
+		if (fd >= 0 && inode_matches(clues->inode, status))
 			return fd;
 		descriptor_close(&fd);
 	}

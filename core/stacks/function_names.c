@@ -108,3 +108,8 @@ const char *function_names_find(struct function_names *names, uint64_t address)
 	}
 	return demangle_once(names, symbols_find(debug_symbols(names), address));
 }
+
+uint64_t function_names_start(const struct function_names *names, uint64_t address)
+{
+	return cfi_start(&names->cfi, address);
+}

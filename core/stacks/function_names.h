@@ -18,3 +18,6 @@ void function_names_free(struct function_names *names);
 
 /* Demangled and interned; NULL if no function covers `address`. */
 const char *function_names_find(struct function_names *names, uint64_t address);
+
+/* Where the function at `address` starts, by its unwind rules, or 0. It needs no name. */
+uint64_t function_names_start(const struct function_names *names, uint64_t address);

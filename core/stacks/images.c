@@ -125,8 +125,10 @@ static bool open_file(struct images *images, struct image *image)
 	if (image->file)
 		return true;
 	image->file = find_file(images, image);
-	if (!image->file)
+	if (!image->file) {
+		image->status = (struct stat){};
 		return false;
+	}
 	if (image->file->fd >= 0)
 		g_atomic_int_inc(&images->descriptors);
 	g_free(image->clues.build_id);
@@ -214,6 +216,8 @@ static struct image *add_file(struct images *images, const struct mapping *mappi
 		image->early_fd = finder_open_mapped(clues, &image->status);
 		if (image->early_fd >= 0)
 			g_atomic_int_inc(&images->descriptors);
+		else
+			image->status = (struct stat){};
 	}
 	return image;
 }

@@ -78,7 +78,7 @@ static struct elf_file *find_binary(struct sources *sources, struct source *sour
 		       : NULL;
 }
 
-static const char *find_function(struct sources *sources, struct source *source, uint64_t address)
+static struct function_names *find_names(struct sources *sources, struct source *source)
 {
 	if (!source->names_tried) {
 		source->names_tried = true;
@@ -92,7 +92,21 @@ static const char *find_function(struct sources *sources, struct source *source,
 						    &source->clues);
 		descriptor_close(&source->binary->fd);
 	}
-	return source->names ? function_names_find(source->names, address) : NULL;
+	return source->names;
+}
+
+static const char *find_function(struct sources *sources, struct source *source, uint64_t address)
+{
+	return find_names(sources, source) ? function_names_find(source->names, address) : NULL;
+}
+
+uint64_t sources_function_start(struct sources *sources, const struct frame *frame)
+{
+	struct source *source = source_get(sources, frame->module);
+
+	if (!source->clues.build_id || !find_names(sources, source))
+		return 0;
+	return function_names_start(source->names, frame->offset);
 }
 
 const struct frame *sources_name(struct sources *sources, const struct frame *frame)

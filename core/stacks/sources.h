@@ -27,6 +27,9 @@ void sources_free(struct sources *sources);
 /* The same place with a name, if `frame` has none and some file knows one; else `frame`. */
 const struct frame *sources_name(struct sources *sources, const struct frame *frame);
 
+/* The offset at which a frame's function starts, which even a stripped binary tells; or 0. */
+uint64_t sources_function_start(struct sources *sources, const struct frame *frame);
+
 /*
  * Fills `lines`, innermost first: each function inlined at the frame, then the frame's own, each
  * with the line that it is at. Returns how many; 0 if there is no debug information.

@@ -195,15 +195,17 @@ void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
 	}
 }
 
-bool spaces_load(struct spaces *spaces, pid_t pid)
+static bool read_maps(struct spaces *spaces, pid_t pid, pid_t tid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid), *line = NULL;
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid), *line = NULL;
 	g_autoptr(FILE) maps = fopen(path, "re");
 	size_t room = 0;
 
 	if (!maps)
 		return false;
 	spaces_exec(spaces, pid);
+	if (spaces->images.live)
+		space_get(spaces, pid)->witnesses[0] = tid;
 	while (getline(&line, &room, maps) > 0) {
 		struct mapping mapping = {};
 		uint64_t end, inode;
@@ -222,6 +224,21 @@ bool spaces_load(struct spaces *spaces, pid_t pid)
 		mapping.inode = inode;
 		spaces_map(spaces, pid, &mapping);
 	}
+	return true;
+}
+
+bool spaces_load(struct spaces *spaces, pid_t pid)
+{
+	if (!read_maps(spaces, pid, pid))
+		return false;
+
+	/* Once the first thread has ended, only the others show the mappings. */
+	const GArray *regions = space_get(spaces, pid)->regions;
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) threads = regions->len ? NULL : g_dir_open(path, 0, NULL);
+
+	for (const char *tid; threads && !regions->len && (tid = g_dir_read_name(threads));)
+		read_maps(spaces, pid, atoi(tid));
 	return true;
 }
 

@@ -105,7 +105,8 @@ def test_debuginfod_serves_reports_and_never_a_recorder(original, stripped, scra
                "DEBUGINFOD_CACHE_PATH": f"{scratch}/cache"}
     assert "hidden_leaf" not in names_seen(stripped, **servers)
     assert not os.path.exists("cache")
-    [[name, *lines]] = look_up(stripped, identity, addresses(original, "hidden_leaf")[:1], **servers)
+    places = addresses(original, "hidden_leaf")[:1]
+    [[name, *lines]] = look_up(stripped, identity, places, **servers)
     assert name == "hidden_leaf" and lines
 
 
@@ -118,7 +119,8 @@ def test_binary_replaced_after_the_recording(original, scratch):
     assert look_up(other, build_id(original), places, SEARCH_DIR="builds")[0][0] == "hidden_leaf"
 
 
-@pytest.mark.parametrize("compiler, flags", [("gcc", "-g"), ("gcc", "-gdwarf-4 -gz"), ("clang", "-g")])
+@pytest.mark.parametrize("compiler, flags",
+                         [("gcc", "-g"), ("gcc", "-gdwarf-4 -gz"), ("clang", "-g")])
 def test_lines_and_inlined_frames(compiler, flags):
     program = build_shapes(*flags.split(), compiler=compiler)
     found = look_up(program, build_id(program), addresses(program, "hidden_leaf"))

@@ -19,7 +19,8 @@ def assert_whole(stops):
     assert [stop for stop in stops if "main" not in stop.frames] == []
 
 
-@pytest.mark.parametrize("command", [(PYTHON, "-c", BUSY_PYTHON), ("sqlite3", ":memory:", BUSY_SQL)],
+@pytest.mark.parametrize("command",
+                         [(PYTHON, "-c", BUSY_PYTHON), ("sqlite3", ":memory:", BUSY_SQL)],
                          ids=["python3", "sqlite3"])
 def test_agrees_with_libdw(command):
     stops = trace("samples", 400, *command)

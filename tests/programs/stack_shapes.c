@@ -1,5 +1,6 @@
 /*
- * Runs code of the shape named by its argument, once or with "spin" for a third of a second.
+ * Runs code of the shape named by its argument, once; with "spin" for a third of a second; with
+ * "spin forever" until it is killed.
  * It first raises a harmless signal, which tells a tracer where to begin.
  */
 #include <alloca.h>
@@ -168,6 +169,21 @@ static SEPARATE void deep(void)
 	sink++;
 }
 
+static void *spin_for_ever(void *unused)
+{
+	while (rounds)
+		hidden_leaf();
+	return NULL;
+}
+
+static SEPARATE void without_first_thread(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, spin_for_ever, NULL);
+	pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -184,6 +200,7 @@ int main(int argc, char **argv)
 		{ "thread", threaded },
 		{ "jit", generated },
 		{ "deep", deep },
+		{ "orphan", without_first_thread },
 		{ "bare", through_bare_trampoline },
 	};
 	size_t shape = 0;
@@ -196,6 +213,6 @@ int main(int argc, char **argv)
 	raise(SIGWINCH);
 	do
 		shapes[shape].run();
-	while (argc > 2 && clock() < CLOCKS_PER_SEC / 3);
+	while (argc > 3 || (argc > 2 && clock() < CLOCKS_PER_SEC / 3));
 	_exit(0);
 }

@@ -2,6 +2,7 @@
 #include "core/stacks/spaces.h"
 #include "core/stacks/elf_file.h"
 #include "core/stacks/perf_map.h"
+#include "core/stacks/sources.h"
 #include "probes/kernel_names.h"
 
 #include <fcntl.h>
@@ -274,6 +275,23 @@ static void perf_map_must_be_the_process_own(void **state)
 	unlink(map);
 }
 
+static void functions_have_starts_without_names(void **state)
+{
+	g_autoptr(elf_file) file = elf_file_from_memory(library, library_size);
+	struct sources *sources = sources_new(NULL, false);
+	const struct module *same = module_intern(path, file->build_id);
+	const struct module *other = module_intern(path, "1234");
+
+	write_library(path, "first_");
+	assert_int_equal(
+		sources_function_start(sources, frame_intern(same, start_offset + 5, NULL)),
+		start_offset);
+	assert_int_equal(sources_function_start(sources, frame_intern(same, 1, NULL)), 0);
+	assert_int_equal(sources_function_start(sources, frame_intern(other, start_offset, NULL)),
+			 0);
+	sources_free(sources);
+}
+
 static void kernel_names_agree(void **state)
 {
 	struct spaces *listed = live_spaces();
@@ -327,6 +345,7 @@ int main(void)
 		TEST(short_lived_processes_leave_nothing),
 		TEST(many_binaries_need_few_descriptors),
 		TEST(perf_map_must_be_the_process_own),
+		TEST(functions_have_starts_without_names),
 		TEST(kernel_names_agree),
 	};
 
