@@ -29,44 +29,41 @@ const struct reproducer *catalogue_find(const char *name)
 static bool pattern_picks(const char *pattern, const struct group *group,
 			  const struct reproducer *reproducer)
 {
-	if (catalogue_find(pattern) || reproducer->racy)
+	if (reproducer->racy)
 		return g_str_equal(pattern, reproducer->name);
 	return g_str_equal(pattern, group->name) || !fnmatch(pattern, reproducer->name, 0) ||
 	       !g_strcmp0(pattern, reproducer->cause ?: reproducer->finding);
 }
 
-GPtrArray *catalogue_select(const char *const *patterns, GError **error)
+static GPtrArray *patterns_pick(const char *const *patterns)
 {
-	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-	g_autofree bool *used = g_new0(bool, g_strv_length((char **)patterns));
+	GPtrArray *chosen = g_ptr_array_new();
 
 	for (const struct group *group = groups; group->name; group++) {
 		for (const struct reproducer *at = group->reproducers; at->name; at++) {
-			bool picked = false;
+			const char *const *pattern = patterns;
 
-			for (size_t index = 0; patterns[index]; index++)
-				if (pattern_picks(patterns[index], group, at))
-					picked = used[index] = true;
-			if (picked)
+			while (*pattern && !pattern_picks(*pattern, group, at))
+				pattern++;
+			if (*pattern)
 				g_ptr_array_add(chosen, (void *)at);
 		}
 	}
-	for (size_t index = 0; patterns[index]; index++) {
-		if (!used[index]) {
+	return chosen;
+}
+
+GPtrArray *catalogue_select(const char *const *patterns, GError **error)
+{
+	for (const char *const *pattern = patterns; *pattern; pattern++) {
+		g_autoptr(GPtrArray) picked = patterns_pick((const char *[]){ *pattern, NULL });
+
+		if (!picked->len) {
 			fail(error, ENOENT, "no reproducer matches '%s'; --list names them",
-			     patterns[index]);
+			     *pattern);
 			return NULL;
 		}
 	}
-	return g_steal_pointer(&chosen);
-}
-
-const char *sight_name(int index)
-{
-	static const char *const names[SIGHT_COUNT] = { "bpf", "bpf light", "ptrace",
-							"ptrace light", "audit" };
-
-	return names[index];
+	return patterns_pick(patterns);
 }
 
 void catalogue_print(const GPtrArray *reproducers, FILE *stream)
@@ -80,33 +77,31 @@ void catalogue_print(const GPtrArray *reproducers, FILE *stream)
 	}
 }
 
-static json_t *bits_json(unsigned bits, const char *(*name)(int index))
+static json_t *bits_json(unsigned bits, const char *const *names)
 {
 	json_t *list = json_array();
 
-	for (int index = 0; bits >> index; index++)
-		if (bits >> index & 1)
-			json_array_append_new(list, json_string(name(index)));
+	for (; *names; names++, bits >>= 1)
+		if (bits & 1)
+			json_array_append_new(list, json_string(*names));
 	return list;
-}
-
-static const char *blame_name(int index)
-{
-	return (const char *[]){ "nobody", "victim", "another process" }[index];
 }
 
 static json_t *reproducer_json(const struct reproducer *reproducer)
 {
 	static const char *const methods[] = { "launch", "attach", "check", "file", "observe" };
+	static const char *const blames[] = { "nobody", "victim", "another process", NULL };
+	static const char *const sights[] = { "bpf",          "bpf light", "ptrace",
+					      "ptrace light", "audit",     NULL };
 
 	return json_pack("{ss ss ss ss? ss? ss? so ss? ss? so sb}", "name", reproducer->name,
 			 "description", reproducer->description, "method",
 			 methods[reproducer->method], "cause", reproducer->cause, "finding",
 			 reproducer->finding, "signal",
 			 reproducer->signo ? signal_name(reproducer->signo) : NULL, "culprit",
-			 bits_json(reproducer->blame, blame_name), "function", reproducer->function,
+			 bits_json(reproducer->blame, blames), "function", reproducer->function,
 			 "backend", reproducer->backend, "right_under",
-			 bits_json(reproducer->promised, sight_name), "racy", reproducer->racy);
+			 bits_json(reproducer->promised, sights), "racy", reproducer->racy);
 }
 
 void catalogue_print_json(const GPtrArray *reproducers, FILE *stream)

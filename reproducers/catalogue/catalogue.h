@@ -33,8 +33,6 @@ enum sight {
 	EVERY_SIGHT = BPF | PTRACE | AUDIT,
 };
 
-#define SIGHT_COUNT 5
-
 struct reproducer {
 	const char *name; /* the program, and after a dot its argument */
 	const char *description;
@@ -68,9 +66,6 @@ const struct reproducer *catalogue_find(const char *name);
  * glob, the id of a cause or finding, or "causes", "findings" or "behaviours".
  */
 GPtrArray *catalogue_select(const char *const *patterns, GError **error);
-
-/* "bpf", "bpf light", ... for bit `index` of enum sight. */
-const char *sight_name(int index);
 
 void catalogue_print(const GPtrArray *reproducers, FILE *stream);
 void catalogue_print_json(const GPtrArray *reproducers, FILE *stream);

@@ -12,7 +12,7 @@ int main(int argc, char **argv)
 	if (free_places < 1)
 		errx(2, "usage: batch WIDTH CMD... ';' CMD... ';'");
 	for (int first = 2, at = 2; at < argc; at++) {
-		if (strcmp(argv[at], ";") != 0)
+		if (at == first || strcmp(argv[at], ";") != 0)
 			continue;
 		argv[at] = NULL;
 		if (free_places)

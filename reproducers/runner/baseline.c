@@ -8,6 +8,17 @@
 #define BASELINE_SIZE_MAX (16 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+static bool tally_valid(json_t *tally)
+{
+	const char *observed;
+	json_t *count;
+
+	json_object_foreach(tally, observed,
+			    count) if (json_integer_value(count) < 1 ||
+				       json_integer_value(count) > REPEAT_MAX) return false;
+	return json_is_object(tally) && json_object_size(tally) <= REPEAT_MAX;
+}
+
 static bool entries_valid(json_t *results)
 {
 	json_t *entry;
@@ -15,19 +26,14 @@ static bool entries_valid(json_t *results)
 
 	json_array_foreach(results, at,
 			   entry) if (!json_text(entry, "name") || !json_text(entry, "kernel") ||
-				      !json_is_object(json_object_get(entry, "runs"))) return false;
+				      !tally_valid(json_object_get(entry, "runs"))) return false;
 	return json_array_size(results);
 }
 
-json_t *baseline_load(const char *path, GError **error)
+json_t *baseline_parse(const char *path, GBytes *bytes, GError **error)
 {
-	g_autoptr(GBytes) bytes = input_load(path, error);
 	json_error_t mistake;
 	size_t size;
-
-	if (!bytes)
-		return NULL;
-
 	const char *text = g_bytes_get_data(bytes, &size) ?: "";
 	size_t start = size >= 3 && !memcmp(text, BYTE_ORDER_MARK, 3) ? 3 : 0;
 
@@ -44,6 +50,13 @@ json_t *baseline_load(const char *path, GError **error)
 	fail(error, EINVAL, "%s is not a baseline that --save wrote: %s", path,
 	     document ? "it has no complete results" : mistake.text);
 	return NULL;
+}
+
+json_t *baseline_load(const char *path, GError **error)
+{
+	g_autoptr(GBytes) bytes = input_load(path, error);
+
+	return bytes ? baseline_parse(path, bytes, error) : NULL;
 }
 
 static json_t *tally_find(json_t *baseline, const struct result *result)

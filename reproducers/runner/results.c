@@ -87,6 +87,7 @@ static json_int_t tally_total(json_t *tally)
 const char *tally_text(json_t *tally)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
+	json_int_t total = tally_total(tally);
 	const char *observed;
 	json_t *count;
 
@@ -95,7 +96,7 @@ const char *tally_text(json_t *tally)
 		g_string_append_printf(text, "%s%s", text->len ? ", " : "", observed);
 		if (json_object_size(tally) > 1)
 			g_string_append_printf(text, " (%lld/%lld)", json_integer_value(count),
-					       tally_total(tally));
+					       total);
 	}
 	return printable_intern(text->str);
 }
@@ -107,6 +108,7 @@ const char *result_observed(const struct result *result)
 
 bool tallies_differ(json_t *before, json_t *now)
 {
+	double runs_before = (double)tally_total(before), runs_now = (double)tally_total(now);
 	const char *observed;
 	json_t *count;
 
@@ -114,10 +116,9 @@ bool tallies_differ(json_t *before, json_t *now)
 			    count) if (!json_object_get(before, observed)) return true;
 	json_object_foreach(before, observed, count)
 	{
-		double rate = json_number_value(count) / (double)tally_total(before);
+		double rate = json_number_value(count) / runs_before;
 
-		if (!json_object_get(now, observed) &&
-		    pow(1 - rate, (double)tally_total(now)) < CHANCE_TOLERATED)
+		if (!json_object_get(now, observed) && pow(1 - rate, runs_now) < CHANCE_TOLERATED)
 			return true;
 	}
 	return false;

@@ -3,6 +3,8 @@
 
 #include "core/text.h"
 
+#define REPEAT_MAX 10000
+
 /* Both rise with badness, and repeated runs keep the worst. */
 enum status {
 	STATUS_SKIP,

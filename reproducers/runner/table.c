@@ -29,7 +29,7 @@ static int column_width(const struct matrix *matrix, unsigned column)
 
 static void rows_print(const struct matrix *matrix, FILE *stream)
 {
-	g_autofree int *widths = g_new(int, matrix->columns);
+	int *widths = g_newa(int, matrix->columns);
 	int name_width = strlen(HEADING);
 
 	for (unsigned row = 0; row < matrix->rows; row++)

@@ -12,7 +12,6 @@
 
 #define EXIT_CHANGED 1
 #define EXIT_UNTESTABLE 125
-#define REPEAT_MAX 10000
 
 static const char summary[] =
 	"Runs reproducers under the watcher and checks the verdicts, on this kernel or on others.\n"
@@ -84,30 +83,24 @@ static bool options_check(GError **error)
 	       fail(error, EINVAL, "--timeout takes a time from 1ms to 24h");
 }
 
-static GPtrArray *command_choose(char **names, char **command, GError **error)
+static bool command_choose(char **names, char **command, GError **error)
 {
 	static struct reproducer own = { "command", .method = METHOD_COMMAND };
 	g_autofree char *program = g_find_program_in_path(*command);
 
-	if (*names || list) {
-		fail(error, EINVAL,
-		     "give either a command after -- or the catalogue's names, not both");
-		return NULL;
-	}
-	if (!program) {
-		fail(error, ENOENT, "can't run %s: no such executable", *command);
-		return NULL;
-	}
-
-	GPtrArray *chosen = g_ptr_array_new();
-
+	if (*names || list)
+		return fail(error, EINVAL,
+			    "give either a command after -- or the catalogue's names, not both");
+	if (!program)
+		return fail(error, ENOENT, "can't run %s: no such executable", *command);
 	own.command = (const char **)command;
-	g_ptr_array_add(chosen, &own);
-	return chosen;
+	plan.reproducers = g_ptr_array_new();
+	g_ptr_array_add(plan.reproducers, &own);
+	return true;
 }
 
 /* Without names, a baseline says what to run. */
-static GPtrArray *reproducers_choose(char **names, json_t *baseline, GError **error)
+static bool reproducers_choose(char **names, json_t *baseline, GError **error)
 {
 	g_autoptr(GStrvBuilder) patterns = g_strv_builder_new();
 	json_t *entry;
@@ -124,7 +117,8 @@ static GPtrArray *reproducers_choose(char **names, json_t *baseline, GError **er
 
 	g_auto(GStrv) words = g_strv_builder_end(patterns);
 
-	return catalogue_select((const char **)words, error);
+	plan.reproducers = catalogue_select((const char **)words, error);
+	return plan.reproducers;
 }
 
 static bool matrix_fill(struct matrix *matrix, GError **error)
@@ -219,16 +213,12 @@ static int reproduce(int argc, char **argv)
 		baseline = baseline_load(baseline_path, &error);
 	if (error)
 		return command_fail(EXIT_UNTESTABLE, "%s", error->message);
-
-	g_autoptr(GPtrArray) chosen = command ? command_choose(argv + 1, command, &error)
-					      : reproducers_choose(argv + 1, baseline, &error);
-
-	if (!chosen)
+	if (!(command ? command_choose(argv + 1, command, &error)
+		      : reproducers_choose(argv + 1, baseline, &error)))
 		return command_fail(EXIT_USAGE, "%s", error->message);
-	plan.reproducers = chosen;
 	if (!list)
 		return plan_run(baseline);
-	(json ? catalogue_print_json : catalogue_print)(chosen, stdout);
+	(json ? catalogue_print_json : catalogue_print)(plan.reproducers, stdout);
 	return 0;
 }
 
