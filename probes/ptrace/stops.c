@@ -25,6 +25,12 @@ static unsigned long event_message(pid_t tid)
 	return message;
 }
 
+/* Only for a stop that carries no signal to lose. */
+static void stop_consume(pid_t tid)
+{
+	waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
+}
+
 /* Once its leader is untraced, a process is no longer woken for the signals that it ignores. */
 static void release(struct thread *thread, int signo)
 {
@@ -143,11 +149,12 @@ static void serve(struct tracer *tracer, const siginfo_t *stop)
 		return;
 	}
 	if (event == PTRACE_EVENT_EXEC) {
+		/* Until then, the kernel refuses requests on a thread that has changed its id. */
+		stop_consume(tid);
 		thread = exec_stop(tracer, tid);
 	} else if (!thread && event == PTRACE_EVENT_STOP) {
-		/* A new thread waits for its maker's report. This stop carries no signal to lose.
-		 */
-		waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
+		/* A new thread waits for its maker's report. */
+		stop_consume(tid);
 		g_hash_table_insert(tracer->unclaimed, GINT_TO_POINTER(tid),
 				    GSIZE_TO_POINTER(tracer->now));
 		return;
