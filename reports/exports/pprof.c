@@ -82,15 +82,15 @@ static struct mapped *mapped_find(struct encoder *encoder, const struct module *
 static void location_write(struct encoder *encoder, const struct frame *frame)
 {
 	const struct source_line *source = profile_line(encoder->profile, frame);
+	const struct cost *function = tally_function(&encoder->profile->tally, frame);
 	struct mapped *mapped = mapped_find(encoder, frame->module);
 	Pprof__Location location = PPROF__LOCATION__INIT;
 	Pprof__Line line = PPROF__LINE__INIT;
 
 	mapped->limit = MAX(mapped->limit, frame->offset + 1);
-	mapped->samples =
-		MAX(mapped->samples, tally_function(&encoder->profile->tally, frame)->total);
+	mapped->samples = MAX(mapped->samples, function->total);
 	mapped->has_lines |= source != NULL;
-	line.function_id = function_id(encoder, frame_name(frame), source ? source->file : NULL);
+	line.function_id = function_id(encoder, function->name, source ? source->file : NULL);
 	line.line = source ? source->line : 0;
 	location.id = frame->number + 1;
 	location.mapping_id = mapped->id;

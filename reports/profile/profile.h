@@ -1,7 +1,6 @@
 /* The samples of a recording that pass a filter, summed by thread and stack. */
 #pragma once
 
-#include "core/stacks/sources.h"
 #include "reports/profile/arena.h"
 #include "reports/profile/filter.h"
 #include "reports/profile/tally.h"

@@ -74,7 +74,7 @@ void profile_resolve(struct profile *profile, const char *const *search_dirs, bo
 
 	for (unsigned at = 0; at < profile->buckets->len; at++)
 		bucket_resolve(&resolver, profile->buckets->pdata[at]);
-	sources_free(resolver.sources);
+	profile->tally.sources = resolver.sources;
 }
 
 const struct source_line *profile_line(const struct profile *profile, const struct frame *frame)

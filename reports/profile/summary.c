@@ -22,6 +22,7 @@ struct summary *summary_new(void)
 	struct summary *summary = g_new0(struct summary, 1);
 
 	tally_init(&summary->tally);
+	summary->tally.sources = sources_new(NULL, false);
 	return summary;
 }
 

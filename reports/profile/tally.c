@@ -11,6 +11,7 @@ void tally_init(struct tally *tally)
 
 void tally_clear(struct tally *tally)
 {
+	sources_free(tally->sources);
 	costs_clear(&tally->functions);
 	g_ptr_array_unref(tally->function_by_frame);
 }
@@ -58,6 +59,16 @@ const struct stack *sample_stack(const struct event *sample)
 	return unknown;
 }
 
+/* In a stripped binary, the addresses of one function share the name "libfoo.so+0xSTART". */
+static const char *function_name(const struct tally *tally, const struct frame *frame)
+{
+	uint64_t start = tally->sources && !frame->function
+				 ? sources_function_start(tally->sources, frame)
+				 : 0;
+
+	return frame_name(start ? &(struct frame){ frame->module, start } : frame);
+}
+
 struct cost *tally_function(struct tally *tally, const struct frame *frame)
 {
 	GPtrArray *known = tally->function_by_frame;
@@ -65,8 +76,8 @@ struct cost *tally_function(struct tally *tally, const struct frame *frame)
 	if (G_UNLIKELY(frame->number >= known->len))
 		g_ptr_array_set_size(known, frame->number + 1);
 	if (G_UNLIKELY(!known->pdata[frame->number]))
-		known->pdata[frame->number] =
-			costs_find(&tally->functions, frame_name(frame), frame->module->path);
+		known->pdata[frame->number] = costs_find(
+			&tally->functions, function_name(tally, frame), frame->module->path);
 	return known->pdata[frame->number];
 }
 

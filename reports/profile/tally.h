@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/event.h"
+#include "core/stacks/sources.h"
 #include "core/text.h"
 #include "reports/profile/costs.h"
 #include "reports/profile/terminal.h"
@@ -20,6 +21,7 @@ struct tally {
 	bool cut_short;
 	struct costs functions;
 	GPtrArray *function_by_frame;
+	struct sources *sources; /* owned; if set, finds where the functions without names start */
 };
 
 void tally_init(struct tally *tally);

@@ -34,8 +34,8 @@ static void functions_print(struct profile *profile, const struct view_options *
 }
 
 /* Charges every frame of every stack to what `classify` makes of it. */
-static void frames_charge(const struct profile *profile, struct costs *costs,
-			  struct cost *(*classify)(const struct profile *, struct costs *,
+static void frames_charge(struct profile *profile, struct costs *costs,
+			  struct cost *(*classify)(struct profile *, struct costs *,
 						   const struct frame *))
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
@@ -56,7 +56,7 @@ static void frames_charge(const struct profile *profile, struct costs *costs,
 	}
 }
 
-static struct cost *module_classify(const struct profile *profile, struct costs *costs,
+static struct cost *module_classify(struct profile *profile, struct costs *costs,
 				    const struct frame *frame)
 {
 	return costs_find(costs, frame->module->path, NULL);
@@ -73,14 +73,14 @@ static void modules_print(struct profile *profile, const struct view_options *op
 	costs_clear(&modules);
 }
 
-static struct cost *line_classify(const struct profile *profile, struct costs *costs,
+static struct cost *line_classify(struct profile *profile, struct costs *costs,
 				  const struct frame *frame)
 {
+	const char *function = tally_function(&profile->tally, frame)->name;
 	const struct source_line *line = profile_line(profile, frame);
 	g_autofree char *file = line ? g_path_get_basename(line->file) : NULL;
-	g_autofree char *name =
-		line ? g_strdup_printf("%s:%u %s", file, line->line, frame_name(frame))
-		     : g_strdup_printf("(no line) %s", frame_name(frame));
+	g_autofree char *name = line ? g_strdup_printf("%s:%u %s", file, line->line, function)
+				     : g_strdup_printf("(no line) %s", function);
 
 	return costs_find(costs, name, frame->module->path);
 }
