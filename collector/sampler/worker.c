@@ -2,7 +2,7 @@
 #include "collector/sampler/worker.h"
 
 #include "collector/sampler/goroutines.h"
-#include "probes/perf/stack_cache.h"
+#include "probes/perf/namer.h"
 
 #define BACKLOG_BYTES_MAX (64UL << 20)
 
@@ -30,7 +30,7 @@ struct worker {
 	const struct plan *plan;
 	struct counters *counters;
 	struct event_sink sink;
-	struct stack_cache *stacks;
+	struct namer *namer;
 	struct goroutines *goroutines;
 	bool goroutines_tried;
 	GThread *thread;
@@ -44,7 +44,7 @@ static void sample_run(struct worker *worker, const struct job *job)
 {
 	struct event event = event_blank(EVENT_SAMPLE, FROM_PERF, job->time, job->pid, job->tid);
 
-	event.stack = stack_cache_name(worker->stacks, (const struct raw_stack *)(job + 1));
+	event.stack = namer_name(worker->namer, job->tid, (const struct raw_stack *)(job + 1));
 	event.sample.process_name = job->sample.process_name.text;
 	event.sample.thread_name = job->sample.thread_name.text;
 	event.sample.period = job->sample.period;
@@ -120,7 +120,7 @@ struct worker *worker_start(const struct plan *plan, struct counters *counters,
 	worker->plan = plan;
 	worker->counters = counters;
 	worker->sink = sink;
-	worker->stacks = stack_cache_new(spaces);
+	worker->namer = namer_new(spaces);
 	worker->full = g_async_queue_new();
 	worker->done = g_async_queue_new_full((GDestroyNotify)g_byte_array_unref);
 	worker->batch = g_byte_array_new();
@@ -172,7 +172,7 @@ void worker_stop(struct worker *worker)
 	g_async_queue_unref(worker->full);
 	g_async_queue_unref(worker->done);
 	goroutines_close(worker->goroutines);
-	stack_cache_free(worker->stacks);
+	namer_free(worker->namer);
 	g_free(worker);
 }
 

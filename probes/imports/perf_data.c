@@ -2,7 +2,7 @@
 #include "probes/imports/imports.h"
 #include "probes/imports/perf_scan.h"
 #include "probes/perf/event_kinds.h"
-#include "probes/perf/stack_cache.h"
+#include "probes/perf/namer.h"
 #include "probes/perf/tasks.h"
 
 #include <errno.h>
@@ -18,7 +18,7 @@ struct import {
 	struct perf_file file;
 	struct spaces *spaces;
 	struct tasks *tasks;
-	struct stack_cache *stacks;
+	struct namer *namer;
 	const struct perf_file_event *chosen; /* whose samples make the profile */
 	bool started;
 	bool kernel_known;
@@ -143,7 +143,7 @@ static void sample_take(struct import *import, const struct perf_event_attr *att
 		event_blank(EVENT_SAMPLE, FROM_PERF, record->time, record->pid, record->tid);
 
 	tasks_unwind(import->tasks, thread, &record->sample.input, &import->raw);
-	event.stack = stack_cache_name(import->stacks, &import->raw);
+	event.stack = namer_name(import->namer, record->tid, &import->raw);
 	event.sample = (struct sample_event){ thread->process->name.text, thread->name.text,
 					      record->sample.period };
 	event_emit(import->sink, &event);
@@ -296,13 +296,13 @@ static bool perf_data_parse(const char *path, GBytes *bytes, const struct import
 		.download = true,
 	});
 	import->tasks = tasks_new(import->spaces, false);
-	import->stacks = stack_cache_new(import->spaces);
+	import->namer = namer_new(import->spaces);
 
 	bool read =
 		perf_file_open(&import->file, path, bytes, error) && records_read(import, error);
 
 	perf_file_clear(&import->file);
-	stack_cache_free(import->stacks);
+	namer_free(import->namer);
 	tasks_free(import->tasks);
 	spaces_free(import->spaces);
 	return read;

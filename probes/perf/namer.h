@@ -1,12 +1,12 @@
-/* Names each distinct raw stack once, within a fixed amount of memory. */
+/* Names the stacks of a stream of samples, at the cost of only the frames that have changed. */
 #pragma once
 
 #include "core/stacks/spaces.h"
 
-struct stack_cache;
+struct namer;
 
-struct stack_cache *stack_cache_new(struct spaces *spaces);
-void stack_cache_free(struct stack_cache *cache);
+struct namer *namer_new(struct spaces *spaces);
+void namer_free(struct namer *namer);
 
 /* The bytes of `raw` that are in use. A copy that short serves wherever a raw stack is read. */
 static inline size_t raw_stack_size(const struct raw_stack *raw)
@@ -15,4 +15,4 @@ static inline size_t raw_stack_size(const struct raw_stack *raw)
 }
 
 /* Borrowed until the next call. */
-const struct stack *stack_cache_name(struct stack_cache *cache, const struct raw_stack *raw);
+const struct stack *namer_name(struct namer *namer, pid_t tid, const struct raw_stack *raw);
