@@ -82,7 +82,8 @@ $(BUILD)/objects/%.bpf.o: %.bpf.c
 
 $(BUILD)/generated/%.skel.h: $(BUILD)/objects/%.bpf.o
 	@mkdir -p $(@D)
-	@$(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf > $@
+	@{ echo '/* NOLINTBEGIN */' && $(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf && \
+		echo '/* NOLINTEND */'; } > $@
 
 $(BUILD)/tests/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsigwatch.a
 	@mkdir -p $(@D)

@@ -36,6 +36,21 @@ uint64_t clock_now(void)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+/* g_intern_string leaks its whole index each time that grows. */
+const char *string_intern(const char *string)
+{
+	static GMutex lock;
+	static GStringChunk *strings;
+
+	if (!string)
+		return NULL;
+	g_mutex_lock(&lock);
+	strings = strings ?: g_string_chunk_new(1 << 16);
+	string = g_string_chunk_insert_const(strings, string);
+	g_mutex_unlock(&lock);
+	return string;
+}
+
 void descriptor_close(int *fd)
 {
 	int saved = errno;

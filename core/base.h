@@ -23,6 +23,9 @@ bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* CLOCK_MONOTONIC, the clock of every live event. */
 uint64_t clock_now(void);
 
+/* The one lasting copy of a string, or NULL for NULL. Thread-safe. */
+const char *string_intern(const char *string);
+
 void descriptor_close(int *fd);
 
 /* `auto_close int fd = open(...)` closes at the end of the scope, unless negative. */

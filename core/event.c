@@ -67,6 +67,28 @@ void event_unref(const struct event *event)
 		g_atomic_rc_box_release_full((void *)event, event_clear);
 }
 
+int event_signo(const struct event *event)
+{
+	switch (event->type) {
+	case EVENT_SIGNAL:
+		return event->signal.signo;
+	case EVENT_DELIVERY:
+		return event->delivery.signo;
+	case EVENT_SIGACTION:
+		return event->sigaction.signo;
+	case EVENT_DESCRIPTOR:
+		return event->descriptor.signo ?: SIGIO;
+	case EVENT_TIMER:
+		return event->timer.signo ?: -1;
+	case EVENT_PARENT_DEATH:
+		return event->parent_death.signo ?: -1;
+	case EVENT_EXIT:
+		return event->exit.signo ?: -1;
+	default:
+		return -1;
+	}
+}
+
 const char *event_type_name(enum event_type type)
 {
 	return event_schemas[type].name;

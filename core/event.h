@@ -378,6 +378,9 @@ const struct event *event_copy(const struct event *event);
 const struct event *event_ref(const struct event *event);
 void event_unref(const struct event *event);
 
+/* The signal that an event is about, or -1. */
+int event_signo(const struct event *event);
+
 const char *event_type_name(enum event_type type);
 const char *via_name(enum via via);
 const char *depth_name(enum depth depth);

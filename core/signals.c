@@ -5,7 +5,7 @@
 
 static const char *text_keep(char *text)
 {
-	const char *kept = g_intern_string(text);
+	const char *kept = string_intern(text);
 
 	g_free(text);
 	return kept;

@@ -46,7 +46,7 @@ static const void *intern(GHashTable *table, const void *key, size_t size)
 
 const struct module *module_intern(const char *path, const char *build_id)
 {
-	struct module key = { g_intern_string(path ?: MODULE_UNKNOWN), g_intern_string(build_id) };
+	struct module key = { string_intern(path ?: MODULE_UNKNOWN), string_intern(build_id) };
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
 
 	if (!modules)
@@ -56,7 +56,7 @@ const struct module *module_intern(const char *path, const char *build_id)
 
 const struct frame *frame_intern(const struct module *module, uint64_t offset, const char *function)
 {
-	struct frame key = { module, offset, g_intern_string(function), 0 };
+	struct frame key = { module, offset, string_intern(function), 0 };
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
 
 	if (!frames)
@@ -79,7 +79,7 @@ const char *frame_name(const struct frame *frame)
 
 	g_autofree char *name =
 		g_strdup_printf("%s+0x%" PRIx64, module_name(frame->module), frame->offset);
-	return g_intern_string(name);
+	return string_intern(name);
 }
 
 bool frame_is_signal_frame(const struct frame *frame)

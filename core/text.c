@@ -10,7 +10,14 @@ struct unit {
 
 char *text_printable(const char *raw)
 {
-	g_autofree char *valid = g_utf8_make_valid(raw ?: "?", -1);
+	const char *plain = raw ?: "?";
+
+	while (g_ascii_isprint(*plain))
+		plain++;
+	if (!*plain)
+		return g_strdup(raw ?: "?");
+
+	g_autofree char *valid = g_utf8_make_valid(raw, -1);
 	GString *text = g_string_new(NULL);
 
 	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {

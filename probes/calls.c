@@ -136,7 +136,7 @@ const char *syscall_name(uint32_t arch, int number)
 	if (!name)
 		name = g_strdup_printf("%d", number);
 
-	const char *kept = g_intern_string(name);
+	const char *kept = string_intern(name);
 
 	if (table)
 		table->names[number] = kept;

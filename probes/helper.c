@@ -26,13 +26,12 @@ static void command_line_replace(const char *name)
 	}
 }
 
-int helper_detach(const char *name, int kept)
+int helper_begin(const char *name, int kept)
 {
 	sigset_t all;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	setsid();
 	prctl(PR_SET_NAME, name);
 	command_line_replace(name);
 	dup2(kept, KEPT_DESCRIPTOR);
@@ -45,4 +44,10 @@ int helper_detach(const char *name, int kept)
 	closefrom(KEPT_DESCRIPTOR + 1);
 	(void)!chdir("/");
 	return KEPT_DESCRIPTOR;
+}
+
+int helper_detach(const char *name, int kept)
+{
+	setsid();
+	return helper_begin(name, kept);
 }

@@ -7,3 +7,6 @@
  * after fork in a program with threads.
  */
 int helper_detach(const char *name, int kept);
+
+/* The same for a helper that must stay in its parent's process group. */
+int helper_begin(const char *name, int kept);

@@ -37,6 +37,6 @@ bool kernel_name_by_bpf(uint64_t address, const char **function)
 	char *name = program->bss->name;
 
 	name[strcspn(name, " ")] = '\0';
-	*function = g_str_has_prefix(name, "0x") ? NULL : g_intern_string(name);
+	*function = g_str_has_prefix(name, "0x") ? NULL : string_intern(name);
 	return true;
 }

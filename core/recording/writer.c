@@ -105,6 +105,10 @@ static void stream_flush(struct writer *writer, struct stream_writer *stream)
 	if (!encoder_pending(stream->encoder) && !(stream->next.flags & CHUNK_ENDS_FILE))
 		return;
 
+	/* Readers must meet the events that describe samples before the samples. */
+	if (stream->next.stream == STREAM_SAMPLES)
+		stream_flush(writer, &writer->streams[STREAM_EVENTS]);
+
 	struct chunk chunk = { stream->next, encoder_take(stream->encoder) };
 
 	stream->span_bytes += g_bytes_get_size(chunk.raw);

@@ -49,6 +49,6 @@ const char *symbol_demangle(const char *raw)
 	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') &&
 	    (run(rust_demangle_callback, name, &output) ||
 	     run(cplus_demangle_v3_callback, name, &output)))
-		return g_intern_string(output.text);
-	return g_intern_string(name);
+		return string_intern(output.text);
+	return string_intern(name);
 }

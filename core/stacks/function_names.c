@@ -95,7 +95,7 @@ const char *function_names_find(struct function_names *names, uint64_t address)
 	struct go_function function;
 
 	if (go_table_find(names->go, address, &function))
-		return g_intern_string(function.name);
+		return string_intern(function.name);
 
 	const char *name = demangle_once(names, symbols_find(names->own, address));
 
@@ -104,7 +104,7 @@ const char *function_names_find(struct function_names *names, uint64_t address)
 	if ((name = demangle_once(names, symbols_find(names->stubs, address)))) {
 		g_autofree char *stub = g_strconcat(name, "@plt", NULL);
 
-		return g_intern_string(stub);
+		return string_intern(stub);
 	}
 	return demangle_once(names, symbols_find(debug_symbols(names), address));
 }

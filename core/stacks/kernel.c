@@ -114,7 +114,7 @@ const char *kernel_function(struct kernel *kernel, uint64_t address)
 	}
 	if (!low || address - symbols[low - 1].address > FUNCTION_SIZE_MAX)
 		return NULL;
-	return g_intern_string(symbols[low - 1].name);
+	return string_intern(symbols[low - 1].name);
 }
 
 void kernel_clear(struct kernel *kernel)

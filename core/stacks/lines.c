@@ -205,7 +205,7 @@ static size_t find_calls(struct lines *lines, Dwarf_Die *unit, uint64_t address,
 	for (int depth = 0; depth < NESTING_MAX && descend(&scope, address); depth++) {
 		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 			continue;
-		found[at].file = g_intern_string(
+		found[at].file = string_intern(
 			dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL));
 		found[at].line = number_of(&scope, DW_AT_call_line);
 		at -= at > 0;
@@ -226,7 +226,7 @@ size_t lines_find(struct lines *lines, uint64_t address, struct source_line foun
 	size_t first = find_calls(lines, unit, address, found);
 
 	dwarf_lineno(row, &line);
-	found[first].file = g_intern_string(dwarf_linesrc(row, NULL, NULL));
+	found[first].file = string_intern(dwarf_linesrc(row, NULL, NULL));
 	found[first].line = line;
 	memmove(found, found + first, (SOURCE_LINES_MAX - first) * sizeof(*found));
 	return SOURCE_LINES_MAX - first;

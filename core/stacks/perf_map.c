@@ -189,5 +189,5 @@ const char *perf_map_find(struct perf_map *map, uint64_t address)
 
 	const struct entry *entry = g_tree_lookup(map->entries, &key);
 
-	return entry ? g_intern_string(entry->name) : NULL;
+	return entry ? string_intern(entry->name) : NULL;
 }

@@ -150,8 +150,8 @@ static size_t go_line(struct sources *sources, struct source *source, uint64_t a
 	    !go_table_find(&source->go, address, &function))
 		return 0;
 	line->line = go_function_line(&source->go, &function, address, &line->file);
-	line->file = g_intern_string(line->file);
-	line->function = g_intern_string(function.name);
+	line->file = string_intern(line->file);
+	line->function = string_intern(function.name);
 	return line->line > 0;
 }
 

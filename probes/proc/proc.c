@@ -141,7 +141,12 @@ static char *cgroup_read(pid_t pid)
 	return g_strdup(found);
 }
 
-static const struct identity *identity_read(pid_t pid, int ancestors)
+static int ancestor_count(const struct identity *identity)
+{
+	return identity->parent ? 1 + ancestor_count(identity->parent) : 0;
+}
+
+static const struct identity *identity_read(pid_t pid, int ancestors, const struct identity *parent)
 {
 	struct identity draft = IDENTITY_UNKNOWN;
 	struct proc_status status;
@@ -167,8 +172,10 @@ static const struct identity *identity_read(pid_t pid, int ancestors)
 	draft.exe = exe;
 	draft.cmdline = (const char *const *)cmdline;
 	draft.cgroup = cgroup;
-	draft.parent =
-		ancestors && status.parent ? identity_read(status.parent, ancestors - 1) : NULL;
+	if (parent && parent->pid == status.parent && ancestor_count(parent) < ancestors)
+		draft.parent = identity_ref(parent);
+	else if (ancestors && status.parent)
+		draft.parent = identity_read(status.parent, ancestors - 1, NULL);
 
 	const struct identity *identity = identity_new(&draft);
 
@@ -178,7 +185,12 @@ static const struct identity *identity_read(pid_t pid, int ancestors)
 
 const struct identity *proc_identity(pid_t pid)
 {
-	return identity_read(pid, ANCESTORS_MAX);
+	return proc_identity_below(pid, NULL);
+}
+
+const struct identity *proc_identity_below(pid_t pid, const struct identity *parent)
+{
+	return identity_read(pid, ANCESTORS_MAX, parent);
 }
 
 GArray *proc_numbers(const char *path)

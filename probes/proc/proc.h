@@ -38,6 +38,9 @@ bool proc_status_read(pid_t tid, struct proc_status *status);
 /* With its ancestors. Never NULL: a process that is gone has only its pid. A new reference. */
 const struct identity *proc_identity(pid_t pid);
 
+/* The same, sharing `parent` and its ancestors if that is its parent. `parent` may be NULL. */
+const struct identity *proc_identity_below(pid_t pid, const struct identity *parent);
+
 /* The contents of /proc/PID/NAME, or NULL. `size` may be NULL. */
 char *proc_read(pid_t pid, const char *name, size_t *size);
 

@@ -55,7 +55,7 @@ struct actor *roster_find(struct roster *roster, pid_t pid, pid_t tid, uint64_t 
 static void actor_rename(struct actor *actor, const char *name)
 {
 	if (name && g_strcmp0(actor->name, name) != 0)
-		actor->name = g_intern_string(name);
+		actor->name = string_intern(name);
 }
 
 struct actor *roster_sampled(struct roster *roster, const struct sampled_thread *thread,

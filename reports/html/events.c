@@ -40,7 +40,7 @@ static json_t *frames_json(struct listing *listing, const struct stack *stack)
 	return frames;
 }
 
-static int event_signo(const struct event *event)
+static int shown_signo(const struct event *event)
 {
 	return event->type == EVENT_SIGNAL ? event->signal.signo
 	       : event->type == EVENT_EXIT ? event->exit.signo
@@ -60,8 +60,8 @@ static json_t *entry_json(struct listing *listing, const struct event *event)
 
 	if (sender)
 		json_object_set_new(entry, "from", json_integer(lanes_of_actor(lanes, sender)));
-	if (event_signo(event))
-		json_object_set_new(entry, "signal", json_string(signal_name(event_signo(event))));
+	if (shown_signo(event))
+		json_object_set_new(entry, "signal", json_string(signal_name(shown_signo(event))));
 	if (event->snapshot)
 		json_object_set_new(entry, "snapshot", json_true());
 	if (event->stack && event->stack->depth)

@@ -31,8 +31,7 @@ void costs_clear(struct costs *costs)
 
 struct cost *costs_find(struct costs *costs, const char *name, const char *place)
 {
-	struct cost key = { g_intern_string(name), g_intern_string(place),
-			    .number = costs->all->len };
+	struct cost key = { string_intern(name), string_intern(place), .number = costs->all->len };
 	struct cost *cost = g_hash_table_lookup(costs->by_name, &key);
 
 	if (!cost) {

@@ -105,7 +105,7 @@ void ending_apply(struct ending *ending, uint64_t span, struct filter *filter)
 		g_string_append_printf(window, "pid %d ended", ending->dead);
 	else
 		g_string_append(window, "the recording ended");
-	filter->window = g_intern_string(window->str);
+	filter->window = string_intern(window->str);
 	filter->until = time > ending->origin.time ? time - ending->origin.time : 1;
 	filter->since = filter->until > span ? filter->until - span : 0;
 	g_hash_table_unref(ending->crashes);

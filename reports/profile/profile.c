@@ -80,8 +80,8 @@ static const struct sampled_thread *thread_count(struct profile *profile, const 
 	struct sampled_thread *thread = g_hash_table_lookup(profile->thread_set, &key);
 
 	if (!thread) {
-		key.process_name = g_intern_string(key.process_name);
-		key.thread_name = g_intern_string(key.thread_name);
+		key.process_name = string_intern(key.process_name);
+		key.thread_name = string_intern(key.thread_name);
 		key.first_time = event->time;
 		thread = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(profile->thread_set, thread);

@@ -34,8 +34,8 @@ void tally_note(struct tally *tally, const struct event *event)
 {
 	if (event->type == EVENT_SAMPLING) {
 		tally->sampling = event->sampling;
-		tally->sampling.event = g_intern_string(event->sampling.event ?: "unknown");
-		tally->sampling.unit = g_intern_string(event->sampling.unit ?: "count");
+		tally->sampling.event = string_intern(event->sampling.event ?: "unknown");
+		tally->sampling.unit = string_intern(event->sampling.unit ?: "count");
 	} else if (event->type == EVENT_LOSS) {
 		loss_note(tally, &event->loss);
 	} else if (event->type == EVENT_DAMAGE) {

@@ -20,7 +20,7 @@ void testimony_ask(struct testimony *testimony, const char *command, const char 
 
 	testimony->explanation = answer ? json_loads(answer, JSON_ALLOW_NUL, NULL) : NULL;
 	if (!testimony->explanation)
-		testimony->problem = g_intern_string(error ? error->message : "it printed no JSON");
+		testimony->problem = string_intern(error ? error->message : "it printed no JSON");
 }
 
 bool testimony_take(struct testimony *testimony, const struct round *round,
@@ -32,7 +32,7 @@ bool testimony_take(struct testimony *testimony, const struct round *round,
 
 	if (access(path, F_OK)) {
 		testimony->refused = watcher->status == W_EXITCODE(EXIT_RECORDER_FAILED, 0);
-		testimony->problem = g_intern_string(run_tail(watcher) ?: "there is no recording");
+		testimony->problem = string_intern(run_tail(watcher) ?: "there is no recording");
 		return true;
 	}
 	testimony_ask(testimony, "explain", path);
@@ -41,7 +41,7 @@ bool testimony_take(struct testimony *testimony, const struct round *round,
 
 	g_autofree char *kept = g_strdup_printf("%s/%s.swr", round->keep, name);
 
-	testimony->recording = g_intern_string(kept);
+	testimony->recording = string_intern(kept);
 	return g_file_get_contents(path, &data, &size, error) && file_keep(kept, data, size, error);
 }
 
@@ -61,8 +61,7 @@ static enum sight sight_of(const struct plan *plan, const struct reproducer *rep
 
 	if (reproducer->method == METHOD_CHECK || reproducer->method == METHOD_FILE)
 		return EVERY_SIGHT;
-	json_array_foreach(backends, at, backend)
-	{
+	json_array_foreach (backends, at, backend) {
 		const char *name = json_string_value(backend) ?: "";
 
 		if (g_str_equal(name, "bpf"))

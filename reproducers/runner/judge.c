@@ -35,7 +35,7 @@ static G_GNUC_PRINTF(3, 4) void lower(struct trial *trial, enum grade grade, con
 
 	if (grade > trial->grade) {
 		trial->grade = grade;
-		trial->shortfall = g_intern_string(reason);
+		trial->shortfall = string_intern(reason);
 	}
 }
 
@@ -60,10 +60,10 @@ static json_t *entry_find(const struct evidence *evidence, const char *list, con
 	json_t *entry;
 	size_t at;
 
-	json_array_foreach(
-		json_object_get(evidence->explanation, list), at,
-		entry) if ((!evidence->victim || json_number(entry, "pid") == evidence->victim) &&
-			   (!value || !g_strcmp0(json_text(entry, key), value))) return entry;
+	json_array_foreach (json_object_get(evidence->explanation, list), at, entry)
+		if ((!evidence->victim || json_number(entry, "pid") == evidence->victim) &&
+		    (!value || !g_strcmp0(json_text(entry, key), value)))
+			return entry;
 	return NULL;
 }
 
@@ -96,13 +96,15 @@ static void stack_check(struct trial *trial, json_t *stack)
 	json_t *frame;
 	size_t at;
 
-	json_array_foreach(stack, at,
-			   frame) if (!g_strcmp0(json_text(frame, "function"), function)) return;
+	json_array_foreach (stack, at, frame)
+		if (!g_strcmp0(json_text(frame, "function"), function))
+			return;
 
 	/* A stack that is cut short or unnamed may be the right one. One that reaches main is not.
 	 */
-	json_array_foreach(stack, at, frame) if (!g_strcmp0(json_text(frame, "function"), "main"))
-		lower(trial, GRADE_WRONG, "a stack without %s", function);
+	json_array_foreach (stack, at, frame)
+		if (!g_strcmp0(json_text(frame, "function"), "main"))
+			lower(trial, GRADE_WRONG, "a stack without %s", function);
 	if (trial->evidence->sight & FULL)
 		lower(trial, GRADE_WEAKER, "no stack with %s", function);
 }
@@ -193,8 +195,8 @@ struct outcome judge(const struct reproducer *reproducer, const struct evidence 
 					  trial.shortfall);
 
 	return (struct outcome){ enough ? STATUS_PASS : STATUS_FAIL, trial.grade,
-				 g_intern_string(observed),
-				 g_intern_string(json_text(entry, "summary")) };
+				 string_intern(observed),
+				 string_intern(json_text(entry, "summary")) };
 }
 
 const char *command_verdict(int wait_status, json_t *explanation)
@@ -208,9 +210,8 @@ const char *command_verdict(int wait_status, json_t *explanation)
 		g_string_printf(text, "exit %d", WEXITSTATUS(wait_status));
 	else
 		g_string_printf(text, "killed by %s", signal_name(WTERMSIG(wait_status)));
-	json_array_foreach(json_object_get(explanation, "deaths"), at, death)
-	{
-		const char *cause = g_intern_string(json_text(death, "cause") ?: "exit");
+	json_array_foreach (json_object_get(explanation, "deaths"), at, death) {
+		const char *cause = string_intern(json_text(death, "cause") ?: "exit");
 
 		if (!g_str_equal(cause, "exit") && !g_list_find(causes, cause))
 			causes = g_list_insert_sorted(causes, (void *)cause, (GCompareFunc)strcmp);
@@ -218,5 +219,5 @@ const char *command_verdict(int wait_status, json_t *explanation)
 	for (const GList *cause = causes; cause; cause = cause->next)
 		g_string_append_printf(text, "%s%s", cause == causes ? "; " : ", ",
 				       (char *)cause->data);
-	return g_intern_string(text->str);
+	return string_intern(text->str);
 }

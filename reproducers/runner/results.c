@@ -42,14 +42,14 @@ void matrix_name_kernel(struct matrix *matrix, unsigned column, const char *kern
 		}
 	}
 	for (unsigned row = 0; row < matrix->rows; row++)
-		matrix_at(matrix, row, column)->kernel = g_intern_string(name);
+		matrix_at(matrix, row, column)->kernel = string_intern(name);
 }
 
 static const char *printable_intern(const char *text)
 {
 	g_autofree char *printable = text ? text_printable(text) : NULL;
 
-	return g_intern_string(printable);
+	return string_intern(printable);
 }
 
 void result_add(struct result *result, const struct outcome *outcome)
@@ -69,9 +69,9 @@ void result_add(struct result *result, const struct outcome *outcome)
 	result->worst = (struct outcome){ outcome->status,
 					  outcome->grade,
 					  observed,
-					  g_intern_string(outcome->detail),
-					  g_intern_string(outcome->log),
-					  g_intern_string(outcome->recording) };
+					  string_intern(outcome->detail),
+					  string_intern(outcome->log),
+					  string_intern(outcome->recording) };
 }
 
 static json_int_t tally_total(json_t *tally)
@@ -80,7 +80,8 @@ static json_int_t tally_total(json_t *tally)
 	const char *observed;
 	json_t *count;
 
-	json_object_foreach(tally, observed, count) total += json_integer_value(count);
+	json_object_foreach (tally, observed, count)
+		total += json_integer_value(count);
 	return total;
 }
 
@@ -91,8 +92,7 @@ const char *tally_text(json_t *tally)
 	const char *observed;
 	json_t *count;
 
-	json_object_foreach(tally, observed, count)
-	{
+	json_object_foreach (tally, observed, count) {
 		g_string_append_printf(text, "%s%s", text->len ? ", " : "", observed);
 		if (json_object_size(tally) > 1)
 			g_string_append_printf(text, " (%lld/%lld)", json_integer_value(count),
@@ -112,10 +112,10 @@ bool tallies_differ(json_t *before, json_t *now)
 	const char *observed;
 	json_t *count;
 
-	json_object_foreach(now, observed,
-			    count) if (!json_object_get(before, observed)) return true;
-	json_object_foreach(before, observed, count)
-	{
+	json_object_foreach (now, observed, count)
+		if (!json_object_get(before, observed))
+			return true;
+	json_object_foreach (before, observed, count) {
 		double rate = json_number_value(count) / runs_before;
 
 		if (!json_object_get(now, observed) && pow(1 - rate, runs_now) < CHANCE_TOLERATED)

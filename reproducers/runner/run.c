@@ -113,7 +113,7 @@ const char *run_note(const struct run *run, const char *note)
 
 	for (char **line = lines; *line; line++)
 		if (g_str_has_prefix(*line, note))
-			return g_intern_string(*line + strlen(note));
+			return string_intern(*line + strlen(note));
 	return NULL;
 }
 

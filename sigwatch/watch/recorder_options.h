@@ -6,6 +6,7 @@
 struct recorder_options {
 	struct watch_options watch; /* the caller presets `need` and may change it after parsing */
 	bool quiet;
+	bool output_given;
 };
 
 /* The file that recorders write, and readers read, when none is named. */
@@ -23,6 +24,9 @@ bool recorder_options_parse(struct recorder_options *options, int argc, char **a
  * recording. Text that does not fit the queue is dropped, and the drop is reported.
  */
 void console_print(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The same for standard output, which is ours only when nothing was launched. */
+void console_output(const char *text);
 
 /* Waits, for a short while at most, until the queue is written. watch_exit does this too. */
 void console_flush(void);
