@@ -69,6 +69,6 @@ int main(int argc, char **argv)
 	if (!strcmp(how, "abort"))
 		abort();
 	while (!strcmp(how, "hog"))
-		explicit_bzero(malloc(1 << 20), 1 << 20);
+		memset(sbrk(1 << 20), 1, 1 << 20);
 	return 2;
 }
