@@ -6,6 +6,8 @@
 struct process *process_new(pid_t pid, const struct identity *identity, const struct event *first);
 struct process *process_fork(const struct process *parent, const struct event *fork);
 struct thread *thread_ensure(struct process *process, pid_t tid);
+struct step *limit_edit(struct process *process, int resource);
+struct disposition *disposition_edit(struct process *process, int signo);
 void process_restate(const struct process *process, struct event_sink sink);
 
 void traffic_add_signal(struct process *process, const struct event *signal);

@@ -1,6 +1,24 @@
 /* How a process's state begins, what a child inherits of it, and how it is freed. */
 #include "core/model/internal.h"
 
+/* Shared until the first change: a log names many processes and says little of each. */
+static const struct step no_limits[RLIM_NLIMITS];
+static const struct disposition no_dispositions[SIGNAL_MAX + 1];
+
+struct step *limit_edit(struct process *process, int resource)
+{
+	if (process->limits == no_limits)
+		process->limits = g_new0(struct step, RLIM_NLIMITS);
+	return (struct step *)&process->limits[resource];
+}
+
+struct disposition *disposition_edit(struct process *process, int signo)
+{
+	if (process->dispositions == no_dispositions)
+		process->dispositions = g_new0(struct disposition, SIGNAL_MAX + 1);
+	return (struct disposition *)&process->dispositions[signo];
+}
+
 static void thread_free(void *data)
 {
 	struct thread *thread = data;
@@ -15,6 +33,18 @@ static void thread_free(void *data)
 const struct thread *process_thread(const struct process *process, pid_t tid)
 {
 	return g_hash_table_lookup(process->threads, GINT_TO_POINTER(tid));
+}
+
+static int thread_compare(const void *left, const void *right)
+{
+	pid_t a = ((const struct thread *)left)->tid, b = ((const struct thread *)right)->tid;
+
+	return (a > b) - (a < b);
+}
+
+GList *process_threads(const struct process *process)
+{
+	return g_list_sort(g_hash_table_get_values(process->threads), thread_compare);
 }
 
 struct thread *thread_ensure(struct process *process, pid_t tid)
@@ -39,6 +69,8 @@ struct process *process_new(pid_t pid, const struct identity *identity, const st
 	process->identity = identity ? identity_ref(identity) : identity_new(&nameless);
 	process->first_id = first->id;
 	process->first_time = first->time;
+	process->limits = no_limits;
+	process->dispositions = no_dispositions;
 	process->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 	process->sources = source_list_new();
 	process->files = g_array_new(false, true, sizeof(struct step));
@@ -49,6 +81,22 @@ struct process *process_new(pid_t pid, const struct identity *identity, const st
 		process->caught = first->process.caught;
 	}
 	return process;
+}
+
+static void tables_free(struct process *process)
+{
+	if (process->limits != no_limits) {
+		for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+			step_clear(limit_edit(process, resource));
+		g_free((void *)process->limits);
+	}
+	if (process->dispositions != no_dispositions) {
+		for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
+			step_clear(&disposition_edit(process, signo)->action);
+			step_clear(&disposition_edit(process, signo)->handler);
+		}
+		g_free((void *)process->dispositions);
+	}
 }
 
 static void process_clear(void *box)
@@ -62,13 +110,9 @@ static void process_clear(void *box)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
 		step_clear(steps[i]);
-	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
-		step_clear(&process->limits[resource]);
-	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
-		step_clear(&process->dispositions[signo].action);
-		step_clear(&process->dispositions[signo].handler);
+	tables_free(process);
+	for (int signo = 1; signo <= SIGNAL_MAX; signo++)
 		traffic_free(process->traffic[signo]);
-	}
 	held_clear(&process->overflow);
 	g_hash_table_unref(process->threads);
 	g_array_unref(process->sources);
@@ -128,9 +172,9 @@ static void dispositions_inherit(struct process *child, const struct process *pa
 
 		if (!from->action.event || (cleared && !(parent->ignored & SIGNAL_BIT(signo))))
 			continue;
-		step_share(&child->dispositions[signo].action, &from->action);
+		step_share(&disposition_edit(child, signo)->action, &from->action);
 		if (!event_precedes(from->handler.event, parent->exec.event))
-			step_share(&child->dispositions[signo].handler, &from->handler);
+			step_share(&disposition_edit(child, signo)->handler, &from->handler);
 	}
 }
 
@@ -154,6 +198,7 @@ struct process *process_fork(const struct process *parent, const struct event *f
 	step_share(&child->seccomp, &parent->seccomp);
 	step_share(&child->earlier_seccomp, &parent->earlier_seccomp);
 	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
-		step_share(&child->limits[resource], &parent->limits[resource]);
+		if (parent->limits[resource].event)
+			step_share(limit_edit(child, resource), &parent->limits[resource]);
 	return child;
 }

@@ -63,7 +63,7 @@ static void apply_sigaction(struct process *process, const struct event *event,
 			traffic_discard_pending(process->traffic[signo]);
 	}
 
-	struct disposition *disposition = &process->dispositions[signo];
+	struct disposition *disposition = disposition_edit(process, signo);
 
 	step_set(&disposition->action, event, actor);
 	if (action == ACTION_HANDLER)
@@ -128,11 +128,11 @@ static void apply_exec(struct process *process, const struct event *event,
 		exec.snapshot = process->launched && !process->exec.event;
 	step_set(&process->exec, &exec, actor);
 	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
-		struct step *action = &process->dispositions[signo].action;
+		const struct step *action = &process->dispositions[signo].action;
 
 		if (action->event && (action->event->sigaction.action != ACTION_IGNORE ||
 				      !(event->exec.ignored & SIGNAL_BIT(signo))))
-			step_clear(action);
+			step_clear(&disposition_edit(process, signo)->action);
 		if (process->traffic[signo])
 			arrival_clear(&process->traffic[signo]->handled);
 	}
@@ -196,7 +196,7 @@ static void apply_limit(struct process *process, const struct event *event,
 	if (limit->resource < 0 || limit->resource >= RLIM_NLIMITS)
 		return;
 
-	struct step *step = &process->limits[limit->resource];
+	struct step *step = limit_edit(process, limit->resource);
 
 	/* At each SIGXCPU the kernel itself raises the soft limit by a second. */
 	if (event->snapshot && step->event && step->event->limit.hard == limit->hard &&

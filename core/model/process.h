@@ -83,8 +83,8 @@ struct process {
 	struct step trace;
 	struct step oom;
 	struct step exit;
-	struct step limits[RLIM_NLIMITS];
-	struct disposition dispositions[SIGNAL_MAX + 1];
+	const struct step *limits;              /* by resource */
+	const struct disposition *dispositions; /* by signal number */
 	struct traffic *traffic[SIGNAL_MAX + 1];
 	struct event overflow; /* the last signal that a full queue refused; held */
 	GHashTable *threads;   /* struct thread by tid: only those with something to keep */
@@ -127,6 +127,14 @@ enum action process_action(const struct process *process, int signo);
 
 /* NULL if nothing is known about it. */
 const struct thread *process_thread(const struct process *process, pid_t tid);
+
+/* Those of which something is known, by id. The caller frees the list, not its members. */
+GList *process_threads(const struct process *process);
+
+bool source_is_perf(const struct source *source);
+
+/* Whether it counts CPU time or hardware events, as a profiler's source does. */
+bool source_samples_cpu(const struct source *source);
 
 /* The signal that it sends; 0 for none. */
 int source_signo(const struct source *source);

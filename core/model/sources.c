@@ -175,6 +175,26 @@ int source_signo(const struct source *source)
 	return signal_is_valid(signo) ? signo : 0;
 }
 
+bool source_is_perf(const struct source *source)
+{
+	const struct event *latest = source->latest.event;
+
+	return latest->type == EVENT_DESCRIPTOR && latest->descriptor.object &&
+	       strstr(latest->descriptor.object, "perf_event");
+}
+
+bool source_samples_cpu(const struct source *source)
+{
+	const struct timer_event *timer = &source->latest.event->timer;
+
+	if (source->latest.event->type != EVENT_TIMER)
+		return source_is_perf(source);
+	if (timer->kind != TIMER_POSIX)
+		return timer->kind != TIMER_REAL;
+	return timer->clock < 0 || timer->clock == CLOCK_PROCESS_CPUTIME_ID ||
+	       timer->clock == CLOCK_THREAD_CPUTIME_ID;
+}
+
 static bool timer_is_live(const struct event *event, const struct process *process, uint64_t time)
 {
 	const struct timer_event *timer = &event->timer;

@@ -99,7 +99,9 @@ void blame_setting(const struct death *death, struct verdict *verdict, const str
 {
 	verdict_blame_step(verdict, step);
 	verdict_cite_step(verdict, step);
-	if (!step->event || step->event->snapshot)
+	if (!step->event && !death->coverage->live)
+		verdict_say(verdict, "Logs and core files do not show who %s.", what);
+	else if (!step->event || step->event->snapshot)
 		verdict_doubt(verdict, "the call that %s is not on record: %s", what,
 			      coverage_why_unseen(death->coverage));
 }

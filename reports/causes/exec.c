@@ -108,7 +108,7 @@ bool fd_signal_survived_exec(const struct death *death, struct verdict *verdict)
 
 	const struct source *source = process_source(death->process, death->first.signal);
 	const struct descriptor_event *descriptor = source ? &source->latest.event->descriptor : NULL;
-	bool perf = descriptor && descriptor->object && strstr(descriptor->object, "perf_event");
+	bool perf = source && source_is_perf(source);
 
 	if (!survived_exec(death, verdict, perf ? "A perf descriptor" : "A descriptor",
 			   say_descriptor_fate(source, death->process->exec.event)))

@@ -144,7 +144,7 @@ static const char *say_fault(const struct event *signal, const struct event *reg
 	if (fault->signo == SIGTRAP)
 		return "hit a breakpoint or trap with no debugger attached";
 	if (fault->code == SI_KERNEL)
-		return "used an invalid address or instruction (a general protection fault)";
+		return "faulted at no reported address, as with a wild pointer that is not even canonical";
 	return phrase("%s address %s",
 		      fault->ip && fault->address == fault->ip ? "jumped to" : "touched",
 		      say_address(fault, region));
@@ -165,8 +165,9 @@ bool fault(const struct death *death, struct verdict *verdict)
 	verdict_say(verdict, "It %s.", say_fault(signal, death->first.region));
 	if (death_was_passed_on(death))
 		verdict_say(verdict, "A handler caught the fault, and then ended the process.");
-	verdict_detail(verdict, "address",
-		       text_json(phrase("0x%" PRIx64, signal->signal.address)));
+	if (signal->signal.code != SI_KERNEL)
+		verdict_detail(verdict, "address",
+			       text_json(phrase("0x%" PRIx64, signal->signal.address)));
 	verdict_detail(verdict, "tid", json_integer(signal->tid));
 	verdict_blame(verdict, verdict->subject, signal);
 	if (signal->signal.signo == SIGILL)

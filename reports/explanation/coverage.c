@@ -43,6 +43,7 @@ static void add_start(struct coverage *coverage, const struct event *event)
 	if (!coverage->live)
 		coverage->origin = event->time;
 	coverage->live = true;
+	coverage->launched = start->command;
 	coverage->ended = false;
 	coverage->depth = start->depth;
 }
@@ -154,8 +155,6 @@ void coverage_doubt(const struct coverage *coverage, struct verdict *verdict, ui
 
 const char *coverage_why_unseen(const struct coverage *coverage)
 {
-	if (!coverage->live)
-		return "logs and core files do not hold such calls";
 	if (coverage->depth != DEPTH_FULL)
 		return "light depth does not watch calls; record with --depth full";
 	return "it came before the watch began, or from a process that was not watched";

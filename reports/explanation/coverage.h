@@ -18,6 +18,7 @@ struct gap {
 struct coverage {
 	bool live;   /* one of our recordings is among the inputs */
 	bool ended;  /* and it has its end mark */
+	bool launched; /* of a command that we started */
 	bool damaged;
 	enum depth depth;
 	uint64_t origin;       /* reports count time from here */

@@ -159,22 +159,16 @@ void endings_reconsider(struct explanation *explanation)
 	g_ptr_array_sort(explanation->endings, ending_compare);
 }
 
-static int thread_compare(const void *left, const void *right)
-{
-	pid_t a = ((const struct thread *)left)->tid, b = ((const struct thread *)right)->tid;
-
-	return (a > b) - (a < b);
-}
-
 GList *threads_with_stacks(const struct process *process)
 {
+	g_autoptr(GList) all = process_threads(process);
 	GList *threads = NULL;
-	GHashTableIter all;
-	struct thread *thread;
 
-	g_hash_table_iter_init(&all, process->threads);
-	while (g_hash_table_iter_next(&all, NULL, (void **)&thread))
-		if (thread->state.event && thread->state.event->stack)
-			threads = g_list_prepend(threads, thread);
-	return g_list_sort(threads, thread_compare);
+	for (GList *at = g_list_last(all); at; at = at->prev) {
+		const struct event *state = ((const struct thread *)at->data)->state.event;
+
+		if (state && state->stack)
+			threads = g_list_prepend(threads, at->data);
+	}
+	return threads;
 }

@@ -142,6 +142,7 @@ json_t *ending_json(const struct explanation *explanation, const struct ending *
 			  certainty_name(verdict->certainty), "doubts", strings_json(verdict->doubts),
 			  "headline", text_json(verdict->headline)));
 	account_fill(object, explanation, verdict);
+	json_object_set_new(object, "principal", json_boolean(ending->principal));
 	json_object_set_new(object, "unfinished_files", files_json(ending));
 	json_object_set_new(object, "last_moments", moments_json(ending));
 	json_object_set_new(object, "threads", threads_json(ending));
@@ -165,13 +166,6 @@ json_t *findings_json(const struct explanation *explanation)
 	}
 	phrases_release();
 	return array;
-}
-
-static const char *say_blind_spot(const struct event *event)
-{
-	const struct blind_spot_event *spot = &event->blind_spot;
-
-	return spot->remedy ? phrase("%s (%s)", spot->text ?: "?", spot->remedy) : spot->text;
 }
 
 static json_t *coverage_json(const struct coverage *coverage)

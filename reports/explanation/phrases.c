@@ -161,6 +161,8 @@ const char *say_signal(const struct event *signal)
 	case VIA_DESCRIPTOR:
 		return phrase("the kernel sent %s for %s", label, say_origin(signal));
 	case VIA_FAULT:
+		if (sent->code == SI_KERNEL)
+			return phrase("a fault raised %s", label);
 		return phrase("%s (%s) at 0x%" PRIx64, label,
 			      signal_code_name(sent->signo, sent->code) ?: "a fault",
 			      sent->address);
@@ -195,4 +197,11 @@ const char *say_limit(int resource, uint64_t value)
 const char *say_capital(const char *text)
 {
 	return phrase("%c%s", g_ascii_toupper(*text), *text ? text + 1 : "");
+}
+
+const char *say_blind_spot(const struct event *event)
+{
+	const struct blind_spot_event *spot = &event->blind_spot;
+
+	return spot->remedy ? phrase("%s (%s)", spot->text ?: "?", spot->remedy) : spot->text;
 }

@@ -43,8 +43,11 @@ const char *say_origin(const struct event *signal);
 /* "kill (pid 7) sent SIGTERM by kill". */
 const char *say_signal(const struct event *signal);
 
-/* "RLIMIT_CPU to 1 s (hard: 2 s)" is built from this: "1 s", "unlimited". */
+/* A resource limit in its unit: "1 s", "unlimited". */
 const char *say_limit(int resource, uint64_t value);
+
+/* With its remedy. */
+const char *say_blind_spot(const struct event *event);
 
 /* The phrase with its first letter in upper case. */
 const char *say_capital(const char *text);

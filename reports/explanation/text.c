@@ -67,6 +67,13 @@ static void others_print(FILE *stream, const char *lead, const struct group *gro
 				group->others, pids, group->others > PIDS_SHOWN ? ", …" : "");
 }
 
+static void unshown_print(FILE *stream, uint64_t count, const char *noun)
+{
+	if (count)
+		fprintf(stream, "\nAnd %" PRIu64 " more %s%s: see --json, or pick a process with --pid.\n",
+			count, noun, count == 1 ? "" : "s");
+}
+
 static void crash_stack_print(FILE *stream, const struct verdict *verdict)
 {
 	const struct stack *stack = verdict->culprit.stack;
@@ -198,10 +205,14 @@ static bool endings_print(FILE *stream, const struct explanation *explanation)
 	struct groups groups = groups_new();
 	uint64_t unshown = 0;
 	bool proven = true;
+	unsigned count = explanation->endings->len;
+	/* In a command's run the first death tends to cause the rest; in a long log, news is last. */
+	bool newest_first = !explanation->coverage.launched && count > DEATHS_SHOWN;
 
 	for (int rank = 0; rank <= 2; rank++) {
-		for (unsigned i = 0; i < explanation->endings->len; i++) {
-			const struct ending *ending = explanation->endings->pdata[i];
+		for (unsigned i = 0; i < count; i++) {
+			const struct ending *ending =
+				explanation->endings->pdata[newest_first ? count - 1 - i : i];
 			const struct stack *stack = ending->verdict->culprit.stack;
 
 			if (ending_rank(ending) == rank)
@@ -223,10 +234,7 @@ static bool endings_print(FILE *stream, const struct explanation *explanation)
 		others_print(stream, "", group);
 		proven &= ending->verdict->certainty == CERTAINTY_PROVEN;
 	}
-	if (unshown)
-		fprintf(stream, "\n%" PRIu64 " more deaths are not shown; pick one with --pid, or "
-				"see them all with --json.\n",
-			unshown);
+	unshown_print(stream, unshown, "death");
 	groups_clear(&groups);
 	return proven;
 }
@@ -309,10 +317,7 @@ void findings_print(const struct explanation *explanation, FILE *stream)
 		else
 			unshown += 1 + group->others;
 	}
-	if (unshown)
-		fprintf(stream, "\n%" PRIu64 " more findings are not shown; see --json, or pick a "
-				"process with --pid.\n",
-			unshown);
+	unshown_print(stream, unshown, "finding");
 	groups_clear(&groups);
 	phrases_release();
 }

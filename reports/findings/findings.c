@@ -130,8 +130,9 @@ struct signal_counts *counts_of(struct counts *counts, int signo)
 void counts_clear(struct counts *counts)
 {
 	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
+		if (counts->signals[signo])
+			step_clear(&counts->signals[signo]->overridden);
 		g_free(counts->signals[signo]);
-		step_clear(&counts->overridden[signo]);
 	}
 	event_unref(counts->stop);
 }

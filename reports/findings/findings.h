@@ -22,7 +22,7 @@ struct run {
 	uint64_t address;
 };
 
-/* What is counted of one signal number from timers and descriptors. */
+/* What is noted of one signal number. Only timers' and descriptors' signals are counted. */
 struct signal_counts {
 	uint64_t generated;
 	uint64_t merged;
@@ -31,6 +31,7 @@ struct signal_counts {
 	uint64_t interruptions;
 	struct run restarts;
 	struct run nesting;
+	struct step overridden; /* the handler that another module displaced */
 };
 
 /* What the rules count about one process, beyond the model. Starts as zeros. */
@@ -39,7 +40,6 @@ struct counts {
 	struct run faults;
 	const struct event *stop; /* the signal that stopped it, while it stays stopped */
 	uint64_t traced_at;
-	struct step overridden[SIGNAL_MAX + 1]; /* handlers that another module displaced */
 };
 
 /* What a rule looks at. `process` and `counts` are NULL for an event about no watched process. */

@@ -112,14 +112,14 @@ void handler_replaced(const struct inspection *inspection, const struct event *e
 	const struct step new = { event, process->identity };
 	const struct source *source = process_live_source(process, signo, event->time);
 
+	struct step *displaced = &counts_of(inspection->counts, signo)->overridden;
+
 	/* Giving a handler back is the end of an override, not another one. */
-	if (inspection->counts->overridden[signo].event &&
-	    inspection->counts->overridden[signo].event->sigaction.handler ==
-		    event->sigaction.handler) {
-		step_clear(&inspection->counts->overridden[signo]);
+	if (displaced->event && displaced->event->sigaction.handler == event->sigaction.handler) {
+		step_clear(displaced);
 		return;
 	}
-	step_share(&inspection->counts->overridden[signo], old);
+	step_share(displaced, old);
 	report_override(inspection, old, &new,
 			source && !serves_newcomer(source, old->event, event) ? source : NULL);
 	report_missing_onstack(inspection, old, &new);
@@ -136,7 +136,11 @@ void overridden_source_armed(const struct inspection *inspection, const struct e
 	const struct source *source =
 		&g_array_index(process->sources, struct source, process->sources->len - 1);
 	int signo = source_signo(source);
-	const struct step *old = &inspection->counts->overridden[signo];
+
+	if (!inspection->counts->signals[signo])
+		return;
+
+	const struct step *old = &inspection->counts->signals[signo]->overridden;
 	const struct step *new = &process->dispositions[signo].action;
 
 	if (!old->event || !source->armed.event || source->armed.event->id != event->id ||

@@ -21,12 +21,6 @@ static bool repeats(const struct source *source)
 	return latest->type == EVENT_DESCRIPTOR || latest->timer.interval_ns;
 }
 
-static bool is_perf(const struct event *event)
-{
-	return event->type == EVENT_DESCRIPTOR && event->descriptor.object &&
-	       strstr(event->descriptor.object, "perf_event");
-}
-
 /* Exec deletes POSIX timers and keeps SIG_IGN. Perf events can fire inside exec itself. */
 static bool would_kill_after_exec(const struct source *source, const struct process *process,
 				  uint64_t time)
@@ -40,7 +34,7 @@ static bool would_kill_after_exec(const struct source *source, const struct proc
 	if (latest->type == EVENT_TIMER)
 		return latest->timer.kind != TIMER_POSIX;
 	return latest->via != VIA_PERF_EVENT_OPEN &&
-	       (!latest->descriptor.close_on_exec || is_perf(latest));
+	       (!latest->descriptor.close_on_exec || source_is_perf(source));
 }
 
 static struct verdict *report_exec_hazard(const struct inspection *inspection,
@@ -56,7 +50,7 @@ static struct verdict *report_exec_hazard(const struct inspection *inspection,
 	verdict_cite_step(finding, source->armed.event ? &source->armed : &source->latest);
 	if (latest->type == EVENT_TIMER)
 		verdict_advise(finding, "disarm it before any exec, or use timer_create.");
-	else if (is_perf(latest))
+	else if (source_is_perf(source))
 		verdict_advise(finding, "disable the event before any exec, or open it with "
 					"remove_on_exec.");
 	else
@@ -276,14 +270,10 @@ void count_delivered(const struct inspection *inspection, const struct event *ev
 static bool samples_cpu(const struct process *process, const struct event *signal)
 {
 	const struct source *source = process_source(process, signal);
-	const struct event *latest = source ? source->latest.event : NULL;
 
 	if (signal->via == VIA_ITIMER)
 		return signal->signal.signo != SIGALRM;
-	if (!latest || latest->type != EVENT_TIMER)
-		return latest && is_perf(latest);
-	return latest->timer.clock < 0 || latest->timer.clock == CLOCK_PROCESS_CPUTIME_ID ||
-	       latest->timer.clock == CLOCK_THREAD_CPUTIME_ID;
+	return source && source_samples_cpu(source);
 }
 
 void signals_merged(const struct inspection *inspection)
