@@ -45,21 +45,21 @@ static int row_number(json_t *rows, size_t index, const char *key)
 	return json_integer_value(json_object_get(json_array_get(rows, index), key));
 }
 
-static void line_print(FILE *stream, const char *title, size_t line, const char *text)
+static void line_print(struct sheet sheet, const char *title, size_t line, const char *text)
 {
-	paragraph_print(stream, phrase("%-13s", line ? "" : title), "%s", text);
+	paragraph_print(sheet, phrase("%-13s", line ? "" : title), "%s", text);
 }
 
-static void section_print(FILE *stream, const char *title, json_t *rows)
+static void section_print(struct sheet sheet, const char *title, json_t *rows)
 {
 	size_t count = json_array_size(rows);
 
 	for (size_t i = 0; i < MIN(count, ROWS_SHOWN); i++)
-		line_print(stream, title, i, row_text(rows, i));
+		line_print(sheet, title, i, row_text(rows, i));
 	if (count > ROWS_SHOWN)
-		line_print(stream, title, 1, phrase("and %zu more", count - ROWS_SHOWN));
+		line_print(sheet, title, 1, phrase("and %zu more", count - ROWS_SHOWN));
 	if (!count)
-		line_print(stream, title, 0, "none found");
+		line_print(sheet, title, 0, "none found");
 }
 
 static const char *say_signals(const GArray *numbers)
@@ -83,7 +83,7 @@ static const char *say_threads(const GArray *numbers)
 }
 
 /* One line for all the rows that have the same text, led by their `key` numbers. */
-static void folded_print(FILE *stream, const char *title, json_t *rows, const char *key,
+static void folded_print(struct sheet sheet, const char *title, json_t *rows, const char *key,
 			 const char *(*say_numbers)(const GArray *))
 {
 	g_autoptr(GHashTable) alike = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
@@ -102,35 +102,36 @@ static void folded_print(FILE *stream, const char *title, json_t *rows, const ch
 		g_array_append_val(numbers, number);
 	}
 	for (unsigned i = 0; i < texts->len; i++)
-		line_print(stream, title, i,
+		line_print(sheet, title, i,
 			   phrase("%s: %s", say_numbers(g_hash_table_lookup(alike, texts->pdata[i])),
 				  (const char *)texts->pdata[i]));
 	if (!texts->len)
-		line_print(stream, title, 0, "all at their defaults");
+		line_print(sheet, title, 0, "all at their defaults");
 }
 
 void check_print(const struct explanation *explanation, json_t *check, FILE *stream)
 {
+	struct sheet sheet = sheet_of(stream, explanation->options.width);
 	pid_t pid = json_integer_value(json_object_get(json_object_get(check, "process"), "pid"));
 	const struct process *process = model_process(explanation->model, pid);
 	unsigned hazards = explanation->findings.kept[true];
 	json_t *hidden = json_object_get(check, "hidden");
 
-	paragraph_print(stream, "", "%s: %s found.", say_who(process->identity),
+	paragraph_print(sheet, "", "%s: %s found.", say_who(process->identity),
 			hazards ? phrase("%u hazard%s", hazards, hazards == 1 ? "" : "s")
 				: "no hazards");
-	fputc('\n', stream);
-	folded_print(stream, "Signals", json_object_get(check, "signals"), "signo", say_signals);
-	folded_print(stream, "Threads", json_object_get(check, "threads"), "tid", say_threads);
-	section_print(stream, "Timers", json_object_get(check, "timers"));
-	section_print(stream, "Descriptors", json_object_get(check, "descriptors"));
-	section_print(stream, "Limits", json_object_get(check, "limits"));
+	fputc('\n', sheet.stream);
+	folded_print(sheet, "Signals", json_object_get(check, "signals"), "signo", say_signals);
+	folded_print(sheet, "Threads", json_object_get(check, "threads"), "tid", say_threads);
+	section_print(sheet, "Timers", json_object_get(check, "timers"));
+	section_print(sheet, "Descriptors", json_object_get(check, "descriptors"));
+	section_print(sheet, "Limits", json_object_get(check, "limits"));
 	if (process->seccomp.event)
-		line_print(stream, "Seccomp", 0, "in force");
-	section_print(stream, "Profilers", json_object_get(check, "profilers"));
-	line_print(stream, "Free", 0,
+		line_print(sheet, "Seccomp", 0, "in force");
+	section_print(sheet, "Profilers", json_object_get(check, "profilers"));
+	line_print(sheet, "Free", 0,
 		   phrase("real-time signals: %s", say_mask(check_free_signals(process))));
 	for (size_t i = 0; i < json_array_size(hidden); i++)
-		line_print(stream, "Hidden", i, json_string_value(json_array_get(hidden, i)));
-	findings_print(explanation, stream);
+		line_print(sheet, "Hidden", i, json_string_value(json_array_get(hidden, i)));
+	findings_print(explanation, sheet.stream);
 }

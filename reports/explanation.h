@@ -21,6 +21,7 @@ struct explanation_options {
 	bool text_only;
 	/* The events are a snapshot of a running process, and its hazards are warnings. */
 	bool checkup;
+	unsigned width; /* of the text form; 0 for 100 columns */
 };
 
 struct explanation *explanation_new(const struct explanation_options *options);

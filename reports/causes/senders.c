@@ -40,6 +40,8 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 	if (sender && !death_was_passed_on(death))
 		verdict_headline(verdict, " from %s", say_who(sender));
 	verdict_say(verdict, "%s.", say_signal(signal));
+	if (sender && sender->parent && sender->parent->comm)
+		verdict_say(verdict, "The sender was started by %s.", say_who(sender->parent));
 	if (death_was_passed_on(death))
 		verdict_say(verdict, "A handler caught it, and then ended the process.");
 	blame_origin(death, verdict);
@@ -55,8 +57,7 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 		verdict_advise(verdict, "if it was not meant to be hit, start it in a process "
 					"group of its own (setsid).");
 	else
-		verdict_advise(verdict, "find out why %s sent it; the fault is not in %s.",
-			       say_name(sender), say_name(verdict->subject));
+		verdict_advise(verdict, "find out why %s sent it.", say_name(sender));
 	return true;
 }
 

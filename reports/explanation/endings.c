@@ -152,7 +152,7 @@ void endings_reconsider(struct explanation *explanation)
 	for (unsigned i = 0; i < explanation->endings->len; i++) {
 		struct ending *ending = explanation->endings->pdata[i];
 
-		if (ending->process && ending->process->exit.event)
+		if (explanation->coverage.live && ending->process && ending->process->exit.event)
 			ending_decide(explanation, ending);
 		phrases_release();
 	}

@@ -1,16 +1,22 @@
 /* Paragraphs, chains and culprits as text. */
 #include "reports/explanation/layout.h"
 
+#define DEFAULT_WIDTH 100
 #define STEP_WIDTH_MAX 52
 #define ANCESTORS_SHOWN 4
 #define COMMAND_WIDTH_MAX 160
+
+struct sheet sheet_of(FILE *stream, unsigned width)
+{
+	return (struct sheet){ stream, width ?: DEFAULT_WIDTH };
+}
 
 static int width_of(const char *text)
 {
 	return g_utf8_strlen(text, -1);
 }
 
-void paragraph_print(FILE *stream, const char *lead, const char *format, ...)
+void paragraph_print(struct sheet sheet, const char *lead, const char *format, ...)
 {
 	va_list arguments;
 
@@ -24,28 +30,31 @@ void paragraph_print(FILE *stream, const char *lead, const char *format, ...)
 	g_auto(GStrv) words = g_strsplit(text, " ", -1);
 	int indent = width_of(lead), column = indent;
 
-	fputs(lead, stream);
+	fputs(lead, sheet.stream);
 	for (char **word = words; *word; word++) {
-		if (word != words && column + 1 + width_of(*word) > PAGE_WIDTH) {
-			fprintf(stream, "\n%*s", indent, "");
+		if (word != words && column + 1 + width_of(*word) > sheet.width) {
+			fprintf(sheet.stream, "\n%*s", indent, "");
 			column = indent;
 		} else if (word != words) {
-			column += fprintf(stream, " ");
+			column += fprintf(sheet.stream, " ");
 		}
-		fputs(*word, stream);
+		fputs(*word, sheet.stream);
 		column += width_of(*word);
 	}
-	fputc('\n', stream);
+	fputc('\n', sheet.stream);
 }
 
-void title_print(FILE *stream, const char *title, const char *mark)
+void title_print(struct sheet sheet, const char *title, const char *mark)
 {
-	int room = PAGE_WIDTH - width_of(title) - width_of(mark);
+	int room = sheet.width - width_of(title) - width_of(mark);
 
-	fprintf(stream, "%s%*s%s\n", title, MAX(room, 2), "", mark);
+	if (room >= 2)
+		fprintf(sheet.stream, "%s%*s%s\n", title, room, "", mark);
+	else
+		paragraph_print(sheet, "", "%s (%s)", title, mark);
 }
 
-void chain_print(FILE *stream, const struct coverage *coverage, const GArray *chain)
+void chain_print(struct sheet sheet, const struct coverage *coverage, const GArray *chain)
 {
 	int clock_width = 0, step_width = 0;
 
@@ -59,12 +68,18 @@ void chain_print(FILE *stream, const struct coverage *coverage, const GArray *ch
 	for (unsigned i = 0; i < chain->len; i++) {
 		const struct link *link = &g_array_index(chain, struct link, i);
 
-		fprintf(stream, "  %*s  %s", clock_width, coverage_clock(coverage, link->event->time),
+		fprintf(sheet.stream, "  %*s  %s", clock_width, coverage_clock(coverage, link->event->time),
 			link->text);
-		if (link->aside)
-			fprintf(stream, "%*s   %s", MAX(step_width - width_of(link->text), 0), "",
-				link->aside);
-		fputc('\n', stream);
+		if (link->aside) {
+			int padding = MAX(step_width - width_of(link->text), 0) + 3;
+			int end = clock_width + 4 + width_of(link->text) + padding + width_of(link->aside);
+
+			if (end > sheet.width)
+				fprintf(sheet.stream, "\n%*s%s", clock_width + 8, "", link->aside);
+			else
+				fprintf(sheet.stream, "%*s%s", padding, "", link->aside);
+		}
+		fputc('\n', sheet.stream);
 	}
 }
 
@@ -92,7 +107,7 @@ static const char *list_extend(const char *list, const char *label, const char *
 	return value ? phrase("%s, %s%s", list, label, value) : list;
 }
 
-void culprit_print(FILE *stream, const struct verdict *verdict, bool with_arguments)
+void culprit_print(struct sheet sheet, const struct verdict *verdict, bool with_arguments)
 {
 	const struct identity *culprit = verdict->culprit.identity;
 
@@ -108,13 +123,13 @@ void culprit_print(FILE *stream, const struct verdict *verdict, bool with_argume
 	facts = list_extend(facts, "in cgroup ",
 			    g_strcmp0(culprit->cgroup, "/") ? culprit->cgroup : NULL);
 	if (culprit->comm || culprit->exe || culprit->cmdline) {
-		fprintf(stream, "Culprit: %s\n", say_command(culprit, with_arguments));
-		paragraph_print(stream, "         ", "%s", facts);
+		fprintf(sheet.stream, "Culprit: %s\n", say_command(culprit, with_arguments));
+		paragraph_print(sheet, "         ", "%s", facts);
 	} else {
-		paragraph_print(stream, "Culprit: ", "%s", facts);
+		paragraph_print(sheet, "Culprit: ", "%s", facts);
 	}
 	for (const struct identity *at = culprit->parent; at && shown < ANCESTORS_SHOWN;
 	     at = at->parent, shown++)
-		fprintf(stream, "         %s pid %d%s\n", shown ? "        in" : "started by", at->pid,
+		fprintf(sheet.stream, "         %s pid %d%s\n", shown ? "        in" : "started by", at->pid,
 			at->comm || at->exe ? phrase(": %s", say_command(at, with_arguments)) : "");
 }

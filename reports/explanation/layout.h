@@ -3,15 +3,21 @@
 
 #include "reports/explanation/coverage.h"
 
-#define PAGE_WIDTH 100
+struct sheet {
+	FILE *stream;
+	int width;
+};
+
+/* A width of 0 is the default. */
+struct sheet sheet_of(FILE *stream, unsigned width);
 
 /* Prints `lead`, then the text made printable and wrapped, with later lines indented under it. */
-void paragraph_print(FILE *stream, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void paragraph_print(struct sheet sheet, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* A line with `mark` at the right margin. Both must be printable. */
-void title_print(FILE *stream, const char *title, const char *mark);
+void title_print(struct sheet sheet, const char *title, const char *mark);
 
-void chain_print(FILE *stream, const struct coverage *coverage, const GArray *chain);
+void chain_print(struct sheet sheet, const struct coverage *coverage, const GArray *chain);
 
 /* Who the culprit is, where that is another process than the subject. */
-void culprit_print(FILE *stream, const struct verdict *verdict, bool with_arguments);
+void culprit_print(struct sheet sheet, const struct verdict *verdict, bool with_arguments);

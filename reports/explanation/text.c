@@ -56,25 +56,25 @@ static void groups_add(struct groups *groups, const struct verdict *verdict, con
 	g_hash_table_insert(groups->by_key, key, group);
 }
 
-static void others_print(FILE *stream, const char *lead, const struct group *group)
+static void others_print(struct sheet sheet, const char *lead, const struct group *group)
 {
 	const char *pids = "";
 
 	for (unsigned i = 0; i < MIN(group->others, PIDS_SHOWN); i++)
 		pids = phrase("%s%s%d", pids, i ? ", " : "", group->pids[i]);
 	if (group->others)
-		paragraph_print(stream, lead, "The same for %" PRIu64 " more: pid %s%s.",
+		paragraph_print(sheet, lead, "The same for %" PRIu64 " more: pid %s%s.",
 				group->others, pids, group->others > PIDS_SHOWN ? ", …" : "");
 }
 
-static void unshown_print(FILE *stream, uint64_t count, const char *noun)
+static void unshown_print(struct sheet sheet, uint64_t count, const char *noun)
 {
 	if (count)
-		fprintf(stream, "\nAnd %" PRIu64 " more %s%s: see --json, or pick a process with --pid.\n",
+		fprintf(sheet.stream, "\nAnd %" PRIu64 " more %s%s: see --json, or pick a process with --pid.\n",
 			count, noun, count == 1 ? "" : "s");
 }
 
-static void crash_stack_print(FILE *stream, const struct verdict *verdict)
+static void crash_stack_print(struct sheet sheet, const struct verdict *verdict)
 {
 	const struct stack *stack = verdict->culprit.stack;
 
@@ -86,18 +86,18 @@ static void crash_stack_print(FILE *stream, const struct verdict *verdict)
 		uint32_t repeats = 0;
 
 		if (shown == FRAMES_SHOWN) {
-			fprintf(stream, "       and %u more frames\n", stack->depth - i);
+			fprintf(sheet.stream, "       and %u more frames\n", stack->depth - i);
 			break;
 		}
 		for (; i < stack->depth && stack->frames[i] == frame; i++)
 			repeats++;
-		fprintf(stream, "%s%s%s\n", shown ? "       " : "Stack: ",
+		fprintf(sheet.stream, "%s%s%s\n", shown ? "       " : "Stack: ",
 			phrase_take(frame_describe(frame)),
 			repeats > 1 ? phrase(" × %u", repeats) : "");
 	}
 }
 
-static void threads_print(FILE *stream, const struct process *process)
+static void threads_print(struct sheet sheet, const struct process *process)
 {
 	g_autoptr(GList) threads = threads_with_stacks(process);
 	unsigned count = g_list_length(threads), shown = 0;
@@ -105,11 +105,11 @@ static void threads_print(FILE *stream, const struct process *process)
 	for (GList *at = threads; count > 1 && at && shown < THREADS_SHOWN; at = at->next, shown++) {
 		const struct thread *thread = at->data;
 
-		paragraph_print(stream, phrase("Thread %d: ", thread->tid), "%s",
+		paragraph_print(sheet, phrase("Thread %d: ", thread->tid), "%s",
 				phrase_take(stack_describe(thread->state.event->stack, 8)));
 	}
 	if (count > THREADS_SHOWN)
-		fprintf(stream, "And %u more threads; --json has them all.\n", count - shown);
+		fprintf(sheet.stream, "And %u more threads; --json has them all.\n", count - shown);
 }
 
 /* From the innermost frame outside the kernel. */
@@ -128,67 +128,67 @@ static const char *say_moment(const struct moment *moment)
 	return phrase_take(text_printable(text));
 }
 
-static void remains_print(FILE *stream, const struct ending *ending)
+static void remains_print(struct sheet sheet, const struct ending *ending)
 {
 	g_autoptr(GPtrArray) files = unfinished_files(ending->process);
 	struct moments_summary moments = moments_summarise(ending->moments, ending->verdict->time);
 
-	threads_print(stream, ending->process);
+	threads_print(sheet, ending->process);
 	for (unsigned i = 0; i < moments.shown; i++) {
 		if (!i)
-			fprintf(stream, "Last moments (%u sample%s in %s):\n", moments.samples,
+			fprintf(sheet.stream, "Last moments (%u sample%s in %s):\n", moments.samples,
 				moments.samples == 1 ? "" : "s", say_duration(moments.span));
-		fprintf(stream, "  %3u%%  %s\n", 100 * moments.top[i].samples / moments.samples,
+		fprintf(sheet.stream, "  %3u%%  %s\n", 100 * moments.top[i].samples / moments.samples,
 			say_moment(&moments.top[i]));
 	}
 	for (unsigned i = 0; i < MIN(files->len, FILES_SHOWN); i++) {
 		const struct file_event *file = &((const struct event *)files->pdata[i])->file;
 
-		fprintf(stream, "May be incomplete: %s (open for writing, %s)\n",
+		fprintf(sheet.stream, "May be incomplete: %s (open for writing, %s)\n",
 			phrase_take(text_printable(file->object)), say_size(file->size));
 	}
 	if (files->len > FILES_SHOWN)
-		fprintf(stream, "May be incomplete: %u more files\n", files->len - FILES_SHOWN);
+		fprintf(sheet.stream, "May be incomplete: %u more files\n", files->len - FILES_SHOWN);
 }
 
-static void whereabouts_print(FILE *stream, const struct explanation *explanation,
+static void whereabouts_print(struct sheet sheet, const struct explanation *explanation,
 			      const struct verdict *verdict)
 {
 	const struct identity *subject = verdict->subject;
 	const char *date = coverage_date(&explanation->coverage, verdict->time);
 
 	if (subject->inner_pid)
-		paragraph_print(stream, "Container: ", "it was pid %d there%s", subject->inner_pid,
+		paragraph_print(sheet, "Container: ", "it was pid %d there%s", subject->inner_pid,
 				subject->cgroup ? phrase(", in cgroup %s", subject->cgroup) : "");
 	if (date && (!explanation->coverage.live || explanation->options.pid ||
 		     explanation->options.name))
-		paragraph_print(stream, "When: ", "%s", date);
+		paragraph_print(sheet, "When: ", "%s", date);
 }
 
-static void ending_print(FILE *stream, const struct explanation *explanation,
+static void ending_print(struct sheet sheet, const struct explanation *explanation,
 			 const struct ending *ending)
 {
 	const struct verdict *verdict = ending->verdict;
 
 	if (!verdict->serious && !ending->code && !verdict->signo && !verdict->doubts->len) {
-		fprintf(stream, "%s\n", verdict->headline);
+		fprintf(sheet.stream, "%s\n", verdict->headline);
 		return;
 	}
-	title_print(stream, verdict->headline, certainty_name(verdict->certainty));
-	fputc('\n', stream);
-	paragraph_print(stream, "", "%s", verdict->summary);
-	fputc('\n', stream);
-	chain_print(stream, &explanation->coverage, verdict->chain);
-	fputc('\n', stream);
-	culprit_print(stream, verdict, !explanation->options.hide_arguments);
-	crash_stack_print(stream, verdict);
-	whereabouts_print(stream, explanation, verdict);
+	title_print(sheet, verdict->headline, certainty_name(verdict->certainty));
+	fputc('\n', sheet.stream);
+	paragraph_print(sheet, "", "%s", verdict->summary);
+	fputc('\n', sheet.stream);
+	chain_print(sheet, &explanation->coverage, verdict->chain);
+	fputc('\n', sheet.stream);
+	culprit_print(sheet, verdict, !explanation->options.hide_arguments);
+	crash_stack_print(sheet, verdict);
+	whereabouts_print(sheet, explanation, verdict);
 	if (verdict->serious)
-		remains_print(stream, ending);
+		remains_print(sheet, ending);
 	for (unsigned i = 0; i < verdict->doubts->len; i++)
-		paragraph_print(stream, "Not proven: ", "%s.", (char *)verdict->doubts->pdata[i]);
+		paragraph_print(sheet, "Not proven: ", "%s.", (char *)verdict->doubts->pdata[i]);
 	if (verdict->advice)
-		paragraph_print(stream, "Fix: ", "%s", verdict->advice);
+		paragraph_print(sheet, "Fix: ", "%s", verdict->advice);
 }
 
 /* The target's own abnormal end leads; its routine one follows the abnormal ends of others. */
@@ -200,7 +200,7 @@ static int ending_rank(const struct ending *ending)
 }
 
 /* Returns whether all that it printed is proven. */
-static bool endings_print(FILE *stream, const struct explanation *explanation)
+static bool endings_print(struct sheet sheet, const struct explanation *explanation)
 {
 	struct groups groups = groups_new();
 	uint64_t unshown = 0;
@@ -229,17 +229,17 @@ static bool endings_print(FILE *stream, const struct explanation *explanation)
 			continue;
 		}
 		if (i)
-			fputc('\n', stream);
-		ending_print(stream, explanation, ending);
-		others_print(stream, "", group);
+			fputc('\n', sheet.stream);
+		ending_print(sheet, explanation, ending);
+		others_print(sheet, "", group);
 		proven &= ending->verdict->certainty == CERTAINTY_PROVEN;
 	}
-	unshown_print(stream, unshown, "death");
+	unshown_print(sheet, unshown, "death");
 	groups_clear(&groups);
 	return proven;
 }
 
-static void routine_print(FILE *stream, const struct routine *routine, bool others)
+static void routine_print(struct sheet sheet, const struct routine *routine, bool others)
 {
 	const struct {
 		uint64_t count;
@@ -261,25 +261,25 @@ static void routine_print(FILE *stream, const struct routine *routine, bool othe
 		total += kinds[i].count;
 	}
 	if (total)
-		paragraph_print(stream, "", "%" PRIu64 " %sprocess%s ended routinely: %s.", total,
+		paragraph_print(sheet, "", "%" PRIu64 " %sprocess%s ended routinely: %s.", total,
 				others ? "other " : "", total == 1 ? "" : "es", list);
 }
 
-static void finding_print(FILE *stream, const struct explanation *explanation,
+static void finding_print(struct sheet sheet, const struct explanation *explanation,
 			  const struct group *group)
 {
 	const struct verdict *finding = group->first;
 
-	fputc('\n', stream);
-	paragraph_print(stream, finding->serious ? "Warning: " : "Note: ", "%s%s%s", finding->id,
+	fputc('\n', sheet.stream);
+	paragraph_print(sheet, finding->serious ? "Warning: " : "Note: ", "%s%s%s", finding->id,
 			finding->subject ? phrase(" in %s", say_who(finding->subject)) : "",
 			finding->count > 1 ? phrase(", %s", say_times(finding->count)) : "");
-	paragraph_print(stream, "  ", "%s", finding->summary);
+	paragraph_print(sheet, "  ", "%s", finding->summary);
 	if (finding->serious && finding->subject && !explanation->options.checkup)
-		chain_print(stream, &explanation->coverage, finding->chain);
+		chain_print(sheet, &explanation->coverage, finding->chain);
 	if (finding->serious && finding->advice)
-		paragraph_print(stream, "  Fix: ", "%s", finding->advice);
-	others_print(stream, "  ", group);
+		paragraph_print(sheet, "  Fix: ", "%s", finding->advice);
+	others_print(sheet, "  ", group);
 }
 
 /* A death's own account already tells of its files, and of the hazard that came true. */
@@ -297,6 +297,7 @@ static bool told_with_death(const struct explanation *explanation, const struct 
 
 void findings_print(const struct explanation *explanation, FILE *stream)
 {
+	struct sheet sheet = sheet_of(stream, explanation->options.width);
 	struct groups groups = groups_new();
 	uint64_t unshown = explanation->findings.omitted;
 
@@ -313,11 +314,11 @@ void findings_print(const struct explanation *explanation, FILE *stream)
 		const struct group *group = groups.list->pdata[i];
 
 		if (i < FINDINGS_SHOWN)
-			finding_print(stream, explanation, group);
+			finding_print(sheet, explanation, group);
 		else
 			unshown += 1 + group->others;
 	}
-	unshown_print(stream, unshown, "finding");
+	unshown_print(sheet, unshown, "finding");
 	groups_clear(&groups);
 	phrases_release();
 }
@@ -330,7 +331,7 @@ static bool has_finding(const struct explanation *explanation, const char *kind)
 	return false;
 }
 
-static void no_death_print(FILE *stream, const struct explanation *explanation)
+static void no_death_print(struct sheet sheet, const struct explanation *explanation)
 {
 	const struct explanation_options *options = &explanation->options;
 	const char *whom = options->pid	   ? phrase(" of pid %d", options->pid)
@@ -338,46 +339,47 @@ static void no_death_print(FILE *stream, const struct explanation *explanation)
 					   : "";
 
 	if (explanation->coverage.live && explanation->survivors)
-		paragraph_print(stream, "", "No death%s: %s still running where the recording ends.",
+		paragraph_print(sheet, "", "No death%s: %s still running where the recording ends.",
 				whom,
 				explanation->survivors == 1
 					? "it was"
 					: phrase("%" PRIu64 " processes were", explanation->survivors));
 	else if (has_finding(explanation, "liveness-probe"))
-		paragraph_print(stream, "",
+		paragraph_print(sheet, "",
 				"No death%s is on record. The calls with signal 0 sent nothing; if "
 				"it died, the cause is not in this log.",
 				whom);
 	else
-		paragraph_print(stream, "", "No death%s is on record here.", whom);
+		paragraph_print(sheet, "", "No death%s is on record here.", whom);
 }
 
 void explanation_print(const struct explanation *explanation, FILE *stream)
 {
+	struct sheet sheet = sheet_of(stream, explanation->options.width);
 	const struct coverage *coverage = &explanation->coverage;
 	const struct routine *routine = &explanation->routine;
 	bool shown = g_hash_table_size(explanation->last_ended);
 	bool folded = memcmp(routine, &(struct routine){ 0 }, sizeof(*routine)) != 0;
-	bool settled = endings_print(stream, explanation) && (shown || coverage->live);
+	bool settled = endings_print(sheet, explanation) && (shown || coverage->live);
 
 	if (!shown && !folded)
-		no_death_print(stream, explanation);
+		no_death_print(sheet, explanation);
 	if (shown && folded && explanation_is_notable(explanation))
-		fputc('\n', stream);
-	routine_print(stream, routine, shown);
-	findings_print(explanation, stream);
+		fputc('\n', sheet.stream);
+	routine_print(sheet, routine, shown);
+	findings_print(explanation, sheet.stream);
 	if (coverage->lost_events)
-		fprintf(stream, "\n%" PRIu64 " events were lost; sigwatch log shows when.\n",
+		fprintf(sheet.stream, "\n%" PRIu64 " events were lost; sigwatch log shows when.\n",
 			coverage->lost_events);
 	for (unsigned i = 0; !settled && i < coverage->blind_spots->len; i++) {
 		const struct blind_spot_event *spot =
 			&((const struct event *)coverage->blind_spots->pdata[i])->blind_spot;
 
-		fputs(i ? "" : "\n", stream);
-		paragraph_print(stream, "Blind spot: ", "%s", spot->text ?: "?");
+		fputs(i ? "" : "\n", sheet.stream);
+		paragraph_print(sheet, "Blind spot: ", "%s", spot->text ?: "?");
 		/* Unwrapped, so that it can be copied. */
 		if (spot->remedy)
-			fprintf(stream, "            To see it: %s\n",
+			fprintf(sheet.stream, "            To see it: %s\n",
 				phrase_take(text_printable(spot->remedy)));
 	}
 	phrases_release();

@@ -1,13 +1,22 @@
 /* Building a verdict. */
 #include "reports/explanation/verdict.h"
 
-#define FORMATTED(format)                                            \
-	({                                                           \
-		va_list arguments;                                   \
-		va_start(arguments, format);                         \
-		char *raw = g_strdup_vprintf(format, arguments);     \
-		va_end(arguments);                                   \
-		text_printable(phrase_take(raw));                    \
+/* Nearly all text is plain ASCII already, and a large log has much of it. */
+static char *printable_take(char *raw)
+{
+	for (const char *at = raw; *at; at++)
+		if (!g_ascii_isprint(*at))
+			return text_printable(phrase_take(raw));
+	return raw;
+}
+
+#define FORMATTED(format) \
+	({ \
+		va_list arguments; \
+		va_start(arguments, format); \
+		char *raw = g_strdup_vprintf(format, arguments); \
+		va_end(arguments); \
+		printable_take(raw); \
 	})
 
 static void link_clear(void *data)
@@ -63,7 +72,7 @@ void verdict_say(struct verdict *verdict, const char *format, ...)
 	g_autofree char *sentence = FORMATTED(format);
 	g_autofree char *before = verdict->summary;
 
-	verdict->summary = before ? g_strjoin(" ", before, sentence, NULL) : g_strdup(sentence);
+	verdict->summary = before ? g_strjoin(" ", before, sentence, NULL) : g_steal_pointer(&sentence);
 }
 
 void verdict_advise(struct verdict *verdict, const char *format, ...)
@@ -133,7 +142,7 @@ void verdict_cite(struct verdict *verdict, const struct event *event, const char
 	}
 
 	struct link link = { event_copy(event), FORMATTED(format),
-			     aside ? text_printable(aside) : NULL };
+			     aside ? printable_take(g_strdup(aside)) : NULL };
 
 	g_array_insert_val(verdict->chain, place, link);
 }
