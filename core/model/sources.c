@@ -81,7 +81,7 @@ void sources_add_timer(struct process *process, const struct event *event,
 
 	if (event->timer.kind < TIMER_POSIX) {
 		whole.timer.signo = itimer_signals[event->timer.kind];
-	} else if (old && event->via == VIA_TIMER_SETTIME) {
+	} else if (old && event->via == VIA_TIMER_SETTIME && !event->holder) {
 		whole.timer.signo = old->timer.signo;
 		whole.timer.clock = old->timer.clock;
 		whole.timer.target_tid = old->timer.target_tid;
@@ -120,7 +120,7 @@ const struct source *sources_add_descriptor(struct process *process, const struc
 	struct event whole = *event;
 	struct descriptor_event *new = &whole.descriptor;
 
-	if (index < 0 && !new->async && !new->owner && !new->signo)
+	if (index < 0 && !event->holder && !new->async && !new->owner && !new->signo)
 		return NULL;
 
 	struct source *source = source_renew(process, index);
