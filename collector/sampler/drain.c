@@ -2,6 +2,7 @@
 #include "collector/sampler/drain.h"
 
 #include "collector/sampler/goroutines.h"
+#include "probes/proc/proc.h"
 
 enum gap {
 	GAP_RING_FULL,
@@ -68,8 +69,11 @@ void drain_prepare(struct drain *drain, const struct targets *targets, const cha
 {
 	struct go_layout layout;
 
-	for (size_t at = 0; !targets->launched && at < targets->count; at++) {
-		pid_t pid = targets->pids[at];
+	/* Read later, the mappings of a process that soon ends would be gone. */
+	g_autoptr(GArray) tree = proc_tree(targets->pids, targets->launched ? 0 : targets->count);
+
+	for (guint at = 0; at < tree->len; at++) {
+		pid_t pid = g_array_index(tree, pid_t, at);
 
 		process_examine(drain, tasks_thread(drain->tasks, pid, pid)->process);
 	}

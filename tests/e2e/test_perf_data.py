@@ -65,7 +65,7 @@ def test_agrees_with_perf_script(whole):
         return own
 
     ours = stacks(whole)
-    assert own_frames(ours) == own_frames(theirs) and within(ours, "spin") > 300
+    assert own_frames(ours) == own_frames(theirs) and within(ours, "sixty", "spin") > 200
     assert sum(ours.values()) == perf_count(whole)
     assert not damage(whole)
 

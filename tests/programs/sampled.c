@@ -134,10 +134,13 @@ static NAMED void pages_touch(size_t count)
 
 static void split_run(double ms)
 {
+	/* For a constant argument the compiler would make copies under other names. */
+	volatile double unit = 1;
+
 	for (int round = 0; round < ms / 10; round++) {
-		sixty(6);
-		thirty(3);
-		ten(1);
+		sixty(6 * unit);
+		thirty(3 * unit);
+		ten(unit);
 	}
 }
 
