@@ -1,6 +1,8 @@
 /* Feeds the profile, the verdict and a format from one pass over the events. */
 #include "reports/exports/report.h"
 
+#define VERDICT_WIDTH_MAX 100
+
 const struct format *const formats[] = {
 	&text_format,  &json_format, &folded_format, &pprof_format,
 	&trace_format, &html_format, NULL,
@@ -20,6 +22,9 @@ struct report *report_new(const struct report_options *options, FILE *stream)
 			.pid = options->filter.pid,
 			.name = options->process_name,
 			.hide_arguments = !report->options.with_arguments,
+			.width = format == &text_format
+					 ? MIN(terminal_of(stream).width, VERDICT_WIDTH_MAX)
+					 : 0,
 			.text_only = format != &json_format,
 		});
 	if (format->begin)

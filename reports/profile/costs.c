@@ -31,7 +31,12 @@ void costs_clear(struct costs *costs)
 
 struct cost *costs_find(struct costs *costs, const char *name, const char *place)
 {
-	struct cost key = { string_intern(name), string_intern(place), .number = costs->all->len };
+	return costs_find_interned(costs, string_intern(name), string_intern(place));
+}
+
+struct cost *costs_find_interned(struct costs *costs, const char *name, const char *place)
+{
+	struct cost key = { name, place, .number = costs->all->len };
 	struct cost *cost = g_hash_table_lookup(costs->by_name, &key);
 
 	if (!cost) {
@@ -67,4 +72,24 @@ const char *cost_place_name(const struct cost *cost)
 	const char *slash = cost->place ? strrchr(cost->place, '/') : NULL;
 
 	return slash ? slash + 1 : cost->place;
+}
+
+GPtrArray *costs_hottest(const struct costs *costs, unsigned limit)
+{
+	GPtrArray *hottest = g_ptr_array_new();
+	bool by_total = false;
+
+	for (unsigned at = 0; at < costs->all->len; at++) {
+		struct cost *cost = costs->all->pdata[at];
+		unsigned place = hottest->len;
+
+		while (cost->self && place &&
+		       cost_compare(&cost, &hottest->pdata[place - 1], &by_total) < 0)
+			place--;
+		if (cost->self && place < limit) {
+			g_ptr_array_insert(hottest, place, cost);
+			g_ptr_array_set_size(hottest, MIN(hottest->len, limit));
+		}
+	}
+	return hottest;
 }

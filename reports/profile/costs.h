@@ -10,7 +10,8 @@ struct cost {
 	uint64_t self;     /* samples taken in it */
 	uint64_t total;    /* samples with it anywhere on the stack, each counted once */
 	uint32_t number;   /* dense from 0 */
-	uint64_t stamp;    /* the last stack that added to `total` */
+	uint32_t active;   /* for a tally: its frames in the latest stack */
+	uint64_t stamp;    /* for costs_charge: the last stack that added to `total` */
 };
 
 struct costs {
@@ -24,6 +25,9 @@ void costs_clear(struct costs *costs);
 
 /* Finds or adds one. The strings need not be interned. */
 struct cost *costs_find(struct costs *costs, const char *name, const char *place);
+
+/* The same, faster, for strings that are. */
+struct cost *costs_find_interned(struct costs *costs, const char *name, const char *place);
 
 /* Charges one stack frame by frame, from the innermost, which has `level` 0. */
 static inline void costs_charge(struct costs *costs, struct cost *cost, uint32_t level,
@@ -41,6 +45,9 @@ static inline void costs_charge(struct costs *costs, struct cost *cost, uint32_t
 
 /* Borrowed costs by falling self, then total; or with `by_total` the other way round. */
 GPtrArray *costs_rank(const struct costs *costs, bool by_total);
+
+/* The first few of them by self, without sorting the rest, and none whose self is 0. */
+GPtrArray *costs_hottest(const struct costs *costs, unsigned limit);
 
 /* The last component of a cost's place. */
 const char *cost_place_name(const struct cost *cost);

@@ -155,6 +155,7 @@ void profile_finish(struct profile *profile)
 
 		tally_add(&profile->tally, bucket->stack, bucket->count, bucket->period);
 	}
+	tally_settle(&profile->tally);
 }
 
 uint64_t profile_begin(const struct profile *profile)

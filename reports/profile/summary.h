@@ -10,7 +10,7 @@ void summary_free(struct summary *summary);
 
 /*
  * An event sink's function, with the summary as its context. Takes any event. Memory follows the
- * number of functions, and a sample is cheapest when equal stacks have equal pointers.
+ * number of functions, and time the frames that differ from the sample before.
  */
 void summary_add(void *summary, const struct event *event);
 

@@ -12,6 +12,7 @@ void tally_init(struct tally *tally)
 void tally_clear(struct tally *tally)
 {
 	sources_free(tally->sources);
+	g_free(tally->path);
 	costs_clear(&tally->functions);
 	g_ptr_array_unref(tally->function_by_frame);
 }
@@ -69,26 +70,74 @@ static const char *function_name(const struct tally *tally, const struct frame *
 	return frame_name(start ? &(struct frame){ frame->module, start } : frame);
 }
 
-struct cost *tally_function(struct tally *tally, const struct frame *frame)
+static struct cost *function_learn(struct tally *tally, const struct frame *frame)
 {
 	GPtrArray *known = tally->function_by_frame;
 
-	if (G_UNLIKELY(frame->number >= known->len))
-		g_ptr_array_set_size(known, frame->number + 1);
-	if (G_UNLIKELY(!known->pdata[frame->number]))
-		known->pdata[frame->number] = costs_find(
-			&tally->functions, function_name(tally, frame), frame->module->path);
+	if (frame->number >= known->len)
+		g_ptr_array_set_size(known, frame->number + frame->number / 2 + 1);
+	known->pdata[frame->number] = costs_find_interned(
+		&tally->functions, function_name(tally, frame), frame->module->path);
 	return known->pdata[frame->number];
+}
+
+struct cost *tally_function(struct tally *tally, const struct frame *frame)
+{
+	const GPtrArray *known = tally->function_by_frame;
+
+	if (G_LIKELY(frame->number < known->len && known->pdata[frame->number]))
+		return known->pdata[frame->number];
+	return function_learn(tally, frame);
+}
+
+/*
+ * A function's total is the number of samples that passed while it was on the stack: the count so
+ * far is subtracted as it enters and added as it leaves. So only frames that changed cost anything.
+ */
+static void path_shorten(struct tally *tally, uint32_t depth)
+{
+	for (; tally->depth > depth; tally->depth--) {
+		struct cost *function = tally->path[tally->depth - 1].function;
+
+		if (!--function->active)
+			function->total += tally->samples;
+	}
+}
+
+static void path_extend(struct tally *tally, const struct stack *stack)
+{
+	if (G_UNLIKELY(stack->depth > tally->path_room)) {
+		tally->path_room = 2 * stack->depth;
+		tally->path = g_renew(struct tally_step, tally->path, tally->path_room);
+	}
+	for (; tally->depth < stack->depth; tally->depth++) {
+		const struct frame *frame = stack->frames[stack->depth - 1 - tally->depth];
+		struct cost *function = tally_function(tally, frame);
+
+		if (!function->active++)
+			function->total -= tally->samples;
+		tally->path[tally->depth] = (struct tally_step){ frame, function };
+	}
 }
 
 void tally_add(struct tally *tally, const struct stack *stack, uint64_t count, uint64_t period)
 {
+	uint32_t most = MIN(tally->depth, stack->depth), shared = 0;
+
+	while (shared < most &&
+	       tally->path[shared].frame == stack->frames[stack->depth - 1 - shared])
+		shared++;
+	path_shorten(tally, shared);
+	path_extend(tally, stack);
+	tally->path[tally->depth - 1].function->self += count;
 	tally->samples += count;
 	tally->period += period;
 	tally->ends[MIN(stack->end, STACK_END_COUNT - 1)] += count;
-	for (uint32_t level = 0; level < stack->depth; level++)
-		costs_charge(&tally->functions, tally_function(tally, stack->frames[level]), level,
-			     count);
+}
+
+void tally_settle(struct tally *tally)
+{
+	path_shorten(tally, 0);
 }
 
 double tally_sample_time(const struct tally *tally)

@@ -7,6 +7,11 @@
 #include "reports/profile/costs.h"
 #include "reports/profile/terminal.h"
 
+struct tally_step {
+	const struct frame *frame;
+	struct cost *function;
+};
+
 struct tally {
 	struct sampling_event sampling; /* `event` is NULL if nothing was sampled */
 	uint64_t samples;
@@ -21,6 +26,9 @@ struct tally {
 	bool cut_short;
 	struct costs functions;
 	GPtrArray *function_by_frame;
+	struct tally_step *path; /* the latest stack, from the root */
+	uint32_t depth;
+	uint32_t path_room;
 	struct sources *sources; /* owned; if set, finds where the functions without names start */
 };
 
@@ -35,6 +43,9 @@ const struct stack *sample_stack(const struct event *sample);
 
 /* Adds `count` samples of such a stack, whose periods sum to `period`. */
 void tally_add(struct tally *tally, const struct stack *stack, uint64_t count, uint64_t period);
+
+/* Call it after adding samples and before reading the functions' totals. */
+void tally_settle(struct tally *tally);
 
 struct cost *tally_function(struct tally *tally, const struct frame *frame);
 

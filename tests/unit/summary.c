@@ -1,4 +1,4 @@
-/* The live summary's cache must not change what is counted. */
+/* What the recorder prints about its samples. */
 #include "reports/profile/summary.h"
 
 #include "tests/unit/unit.h"
@@ -31,8 +31,7 @@ static char *summary_text(struct summary *summary)
 	return text;
 }
 
-/* Far more stacks than slots, each freed at once so that addresses come back. */
-static void counts_survive_eviction_and_reuse(void **state)
+static void recursion_counts_once_and_gaps_are_stated(void **state)
 {
 	struct summary *summary = summary_new();
 	struct event loss = event_blank(EVENT_LOSS, FROM_PERF, 1, 0, 0);
@@ -69,7 +68,7 @@ static void a_sample_without_a_stack_still_counts(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(counts_survive_eviction_and_reuse),
+		cmocka_unit_test(recursion_counts_once_and_gaps_are_stated),
 		cmocka_unit_test(a_sample_without_a_stack_still_counts),
 	};
 
