@@ -1,15 +1,8 @@
 /* The entry point of sigwatch. */
 #include "core/command.h"
-
-static int usage_print(int argc, char **argv)
-{
-	g_autofree char *commands = command_list();
-
-	fputs(commands, stderr);
-	return EXIT_USAGE;
-}
+#include "sigwatch/commands/record.h"
 
 int main(int argc, char **argv)
 {
-	return command_dispatch("sigwatch", argc, argv, usage_print);
+	return command_dispatch("sigwatch", argc, argv, record_run);
 }

@@ -1,0 +1,4 @@
+/* `sigwatch` without a subcommand. */
+#pragma once
+
+int record_run(int argc, char **argv);
