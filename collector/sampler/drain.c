@@ -70,9 +70,9 @@ void drain_prepare(struct drain *drain, const struct targets *targets, const cha
 	struct go_layout layout;
 
 	/* Read later, the mappings of a process that soon ends would be gone. */
-	g_autoptr(GArray) tree = proc_tree(targets->pids, targets->launched ? 0 : targets->count);
+	g_autoptr(GArray) tree = targets->launched || targets->all ? NULL : proc_targets(targets);
 
-	for (guint at = 0; at < tree->len; at++) {
+	for (guint at = 0; tree && at < tree->len; at++) {
 		pid_t pid = g_array_index(tree, pid_t, at);
 
 		process_examine(drain, tasks_thread(drain->tasks, pid, pid)->process);
