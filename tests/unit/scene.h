@@ -132,8 +132,9 @@ static inline void set_handler(int signo, const struct frame *handler, const cha
 
 	event.via = VIA_SIGACTION;
 	event.stack = calls(caller);
-	event.sigaction = (struct sigaction_event){ signo, handler ? ACTION_HANDLER : ACTION_DEFAULT,
-						    handler ? handler->offset : 0, handler };
+	event.sigaction =
+		(struct sigaction_event){ signo, handler ? ACTION_HANDLER : ACTION_DEFAULT,
+					  handler ? handler->offset : 0, handler };
 	play(event);
 }
 
@@ -187,7 +188,7 @@ static inline const char *answer(const char *path)
 
 	g_autofree char *text = json_dumps(at ?: json_null(), JSON_ENCODE_ANY);
 
-	return json_string_value(at) ?: g_intern_string(text);
+	return json_string_value(at) ?: string_intern(text);
 }
 
 #define assert_answer(path, expected) assert_string_equal(answer(path), expected)
