@@ -176,12 +176,11 @@ INLINE bool call_is_aimed(enum via via)
 
 GLOBAL int call_matters(const struct call_note *call)
 {
-	const volatile struct call_filter *filter =
-		call ? call_filter_of((__u32)call->number, call->note.compat) : 0;
-
-	if (!filter)
+	if (!call)
 		return false;
 
+	const volatile struct call_filter *filter =
+		call_filter_of((__u32)call->number, call->note.compat);
 	__u64 input = filter->input_argument, request = filter->request_argument;
 	bool listed = !filter->request_count;
 
@@ -285,7 +284,7 @@ int call_returned(__u64 *context)
 	struct task_struct *current = bpf_get_current_task_btf();
 	bool compat = call_is_compat(current);
 	const volatile struct call_filter *filter = call_filter_of(number, compat);
-	int via = filter ? filter->via : 0;
+	int via = filter->via;
 
 	if (via == CALL_READ) {
 		if (result > 0 && !(result % (__u64)SIGNALFD_RECORD_BYTES) &&

@@ -264,7 +264,8 @@ GLOBAL int source_snapshot_send(struct signal_note *signal, __u64 task)
 
 /*
  * An interrupt can land inside a call of the kill family, and sigqueue's caller can choose any
- * code. But only a true send has its siginfo on the caller's own kernel stack.
+ * code. But only a true send has its siginfo on the caller's own kernel stack, or, for kill on
+ * newer kernels, has none.
  */
 INLINE enum via send_call(struct task_struct *current, __u64 info, int signo, __u8 *scope)
 {
@@ -272,7 +273,9 @@ INLINE enum via send_call(struct task_struct *current, __u64 info, int signo, __
 	bool compat = call_is_compat(current);
 	const volatile struct call_filter *call = call_filter_of(registers->orig_ax, compat);
 
-	if (!call || !via_is_send(call->via) || info - (__u64)current->stack >= THREAD_STACK_BYTES)
+	if (!via_is_send(call->via) || current->flags & PF_EXITING)
+		return VIA_UNKNOWN;
+	if (info != SEND_SIG_NOINFO && info - (__u64)current->stack >= THREAD_STACK_BYTES)
 		return VIA_UNKNOWN;
 
 	int first = call_argument(registers, compat, 0);
@@ -386,17 +389,15 @@ int signal_generated(__u64 *context)
 		return 0;
 	bpf_probe_read_kernel(plain, sizeof(plain), &context[1]);
 
-	static const __u8 results[8] = { RESULT_QUEUED, RESULT_IGNORED, RESULT_MERGED,
-					 RESULT_OVERFLOW, RESULT_INFO_LOST };
 	__u64 time = bpf_ktime_get_ns();
 	__u64 handler = word_at((__u64)&task->sighand->action[0] +
-				(signo - 1) * sizeof(struct kernel_sigaction));
+				(signo - 1ULL) % 64 * sizeof(struct kernel_sigaction));
 	struct signal_note signal = {
 		.note = note_head(NOTE_SIGNAL, time, pid, tid_of(task)),
 		.detail = -1,
 		.syscall = -1,
 		.signo = signo,
-		.result = results[context[4] % 8],
+		.result = context[4], /* the kernel numbers them alike */
 		.scope = context[3] ? SCOPE_PROCESS : SCOPE_THREAD,
 		.action = ACTION_DEFAULT + (handler < 2 ? handler : 2),
 		.blocked = task->blocked.sig[0] >> (signo - 1) & 1,
@@ -412,7 +413,7 @@ int signal_generated(__u64 *context)
 		struct signal_info info = { 0, 0,
 					    signal.scope == SCOPE_THREAD ? SI_TKILL : SI_USER };
 
-		if (signal.via >= VIA_SIGQUEUE)
+		if (signal.via >= VIA_SIGQUEUE && plain[0])
 			bpf_probe_read_kernel(&info, sizeof(info), (void *)plain[0]);
 		signal.code = info.code;
 		signal.detail = info.code == SI_USER || info.code == SI_TKILL ? 0 : info.pid;
@@ -475,7 +476,8 @@ int signal_delivered(__u64 *context)
 		delivery.signo = slot->doomed_by;
 		delivery.code = slot->doom_code;
 	} else {
-		delivery.code = ((struct signal_info *)context[1])->code;
+		bpf_probe_read_kernel(&delivery.code, sizeof(delivery.code),
+				      &((struct signal_info *)context[1])->code);
 		delivery.handler = action->handler;
 		delivery.flags = action->flags;
 	}

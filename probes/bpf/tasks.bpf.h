@@ -155,9 +155,12 @@ INLINE __u64 call_argument(const struct user_registers *registers, bool compat, 
 	return 0;
 }
 
+/* The last entry is empty, and stands for every number past it. */
 INLINE const volatile struct call_filter *call_filter_of(__u64 number, bool compat)
 {
-	return number < CALL_NUMBERS ? &settings.calls[compat ? 1 : 0][number] : 0;
+	number = number < CALL_NUMBERS ? number : CALL_NUMBERS - 1;
+	OPAQUE(number);
+	return &settings.calls[compat ? 1 : 0][number % CALL_NUMBERS];
 }
 
 INLINE __u64 kernfs_parent(__u64 node)

@@ -30,6 +30,7 @@ struct proc_probe {
 	struct probe probe;
 	struct probe_request request;
 	struct targets targets;
+	uint64_t polled_at;
 	GHashTable *followed; /* by pid */
 };
 
@@ -158,7 +159,12 @@ static gboolean process_has_ended(void *key, void *value, void *context)
 static void proc_drain(struct probe *probe)
 {
 	struct proc_probe *proc = (struct proc_probe *)probe;
+	uint64_t now = clock_now();
 
+	/* The watch hears of a launched command's end by itself. */
+	if (proc->targets.launched && !proc->request.depth && now - proc->polled_at < NS_PER_S)
+		return;
+	proc->polled_at = now;
 	g_hash_table_foreach_remove(proc->followed, process_has_ended, proc);
 	newcomers_follow(proc);
 }

@@ -23,6 +23,9 @@
 
 #define TICK_NS (45 * NS_PER_MS)
 
+/* With no signals to watch, waking often would be most of what a sampling recorder costs. */
+#define IDLE_TICK_NS (250 * NS_PER_MS)
+
 struct watch {
 	const struct watch_options *options;
 	const struct watch_hooks *hooks;
@@ -323,7 +326,8 @@ static void job_control_follow(struct watch *watch)
 
 static void recording_run(struct watch *watch)
 {
-	uint64_t began = clock_now(), tick = began + TICK_NS;
+	uint64_t period = watch->probes.depth ? TICK_NS : IDLE_TICK_NS;
+	uint64_t began = clock_now(), tick = began;
 	uint64_t deadline =
 		watch->options->duration_ns ? began + watch->options->duration_ns : UINT64_MAX;
 
@@ -341,7 +345,7 @@ static void recording_run(struct watch *watch)
 			watch->end_reason = "the targets ended";
 		if (now < tick)
 			continue;
-		tick = now + TICK_NS;
+		tick = now + period;
 		if (!recorder_tick(watch->recorder, &watch->problem))
 			watch->end_reason = "the file could not be written";
 		stuck_watch_tick(watch->stuck, now);
