@@ -186,7 +186,7 @@ uint64_t drain_settle(struct drain *drain, uint64_t lost)
 {
 	uint64_t untold = lost - MIN(lost, drain->dropped);
 
-	if (!rings_ended_full(drain->plan->rings))
+	if (event_kind_is_clock(drain->plan->event) && !rings_ended_full(drain->plan->rings))
 		return untold;
 	drops_count(drain, untold);
 	return 0;

@@ -19,6 +19,6 @@ void drain_flush(struct drain *drain);
 
 /*
  * Takes the kernel's own count of lost records, because a ring reports only the drops that another
- * record follows. Returns how many of them no full ring accounts for.
+ * record follows. Returns how many of a clock's no full ring accounts for.
  */
 uint64_t drain_settle(struct drain *drain, uint64_t lost);

@@ -33,12 +33,13 @@ static bool rings_await(struct pollfd *fds, size_t count, uint64_t until)
 	return !fds[0].revents;
 }
 
-/* At high rates some kernels count a few clock samples as lost, even with their rings empty. */
+/* Newer kernels count as lost the periods that pass while the clock's interrupt is late. */
 static void skips_report(const struct sampler *sampler, uint64_t count)
 {
-	g_autofree char *text = g_strdup_printf("the kernel left out %" G_GUINT64_FORMAT
-						" samples, though its buffers had room",
-						count);
+	g_autofree char *text =
+		g_strdup_printf("the clock's interrupt came too late for %" G_GUINT64_FORMAT
+				" periods, so they have no sample",
+				count);
 
 	if (count)
 		plan_blind_spot(sampler->sink, text, "lower -F");

@@ -49,9 +49,14 @@ const struct event_kind *event_kind_find(uint32_t type, uint64_t config)
 	return NULL;
 }
 
+bool event_kind_is_clock(const struct event_kind *kind)
+{
+	return kind && g_str_has_suffix(kind->name, "-clock");
+}
+
 const char *event_kind_unit(const struct event_kind *kind)
 {
-	return kind && g_str_has_suffix(kind->name, "-clock") ? "nanoseconds" : "count";
+	return event_kind_is_clock(kind) ? "nanoseconds" : "count";
 }
 
 char *event_kind_list(void)

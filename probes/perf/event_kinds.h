@@ -15,7 +15,8 @@ struct event_kind {
 const struct event_kind *event_kind_named(const char *name);
 const struct event_kind *event_kind_find(uint32_t type, uint64_t config);
 
-/* What a sample's period counts, for EVENT_SAMPLING. Accepts NULL. */
+/* Both accept NULL. The unit is what a sample's period counts, for EVENT_SAMPLING. */
+bool event_kind_is_clock(const struct event_kind *kind);
 const char *event_kind_unit(const struct event_kind *kind);
 
 /* "cycles, instructions, ...". The caller frees it. */

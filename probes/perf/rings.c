@@ -18,6 +18,7 @@
 #define WAKE_DIVISOR_TIGHT 4
 
 #define CACHE_LINE 64
+#define PAGE_BYTES 4096
 #define RECORD_FRONT_SIZE 768 /* a sample's chain, registers and innermost frames */
 #define RECORDS_AHEAD 2
 
@@ -180,6 +181,7 @@ static const struct perf_event_header *ring_peek(struct rings *rings, const stru
 /*
  * Records are in no cache of ours, and samples lie pages apart. Each one's size leads to the next,
  * whose front is fetched along with the word before it: the length of the last one's stack copy.
+ * A touch of each page of the copy has its address translated by the time that it is read.
  */
 static void ring_prefetch(const struct rings *rings, struct ring *ring)
 {
@@ -189,6 +191,8 @@ static void ring_prefetch(const struct rings *rings, struct ring *ring)
 		const struct perf_event_header *header =
 			(const void *)(ring->data + (ring->fetched & mask));
 
+		for (size_t at = PAGE_BYTES; at < header->size; at += PAGE_BYTES)
+			__builtin_prefetch(ring->data + ((ring->fetched + at) & mask));
 		ring->fetched += header->size;
 		for (int at = -CACHE_LINE; at < RECORD_FRONT_SIZE; at += CACHE_LINE)
 			__builtin_prefetch(ring->data + ((ring->fetched + at) & mask));
