@@ -6,7 +6,8 @@
 #include "probes/ptrace/keeper.h"
 #include "probes/ptrace/permission.h"
 
-#include <errno.h>
+#include <inttypes.h>
+#include <sys/sysmacros.h>
 
 struct ptrace_probe {
 	struct probe probe;
@@ -25,21 +26,13 @@ static void ptrace_close(struct probe *base);
 static struct probe *ptrace_open(const struct probe_request *request, GError **error)
 {
 	bool filtered = request->program && request->depth == DEPTH_FULL;
-
-	if (request->wide) {
-		fail(error, ENOTSUP,
-		     "ptrace follows named processes, not a cgroup or a whole host; %s",
-		     REMEDY_BPF);
-		return NULL;
-	}
-
 	struct ptrace_probe *probe = g_new(struct ptrace_probe, 1);
 
 	*probe = (struct ptrace_probe){
 		.probe = { &ptrace_backend, -1 },
 		.sink = request->sink,
 		.depth = request->depth,
-		.keeper = { .requests = -1, .bell = -1 },
+		.keeper = { .socket = -1 },
 		.living = g_hash_table_new(NULL, NULL),
 	};
 	if ((request->program && !privilege_check(request->program, filtered, error)) ||
@@ -49,7 +42,7 @@ static struct probe *ptrace_open(const struct probe_request *request, GError **e
 		ptrace_close(&probe->probe);
 		return NULL;
 	}
-	probe->probe.fd = probe->keeper.bell;
+	probe->probe.fd = probe->keeper.socket;
 	probe->spaces = spaces_new(
 		&(struct spaces_options){ .live = true, .search_dirs = request->search_dirs });
 	return &probe->probe;
@@ -113,14 +106,6 @@ static const struct stack *capture_unwind(struct spaces *spaces, const struct ca
 	return spaces_stack(spaces, capture->pid, &input);
 }
 
-static bool crosses_signal_frame(const struct stack *stack)
-{
-	for (uint32_t i = 0; stack && i < stack->depth; i++)
-		if (frame_is_signal_frame(stack->frames[i]))
-			return true;
-	return false;
-}
-
 static void lifecycle_follow(struct ptrace_probe *probe, const struct event *event)
 {
 	if (event->type == EVENT_PROCESS) {
@@ -148,16 +133,30 @@ static void event_receive(void *context, const struct event *sent, const struct 
 	if (event.type == EVENT_DELIVERY && event.delivery.handler)
 		event.delivery.handler_frame =
 			spaces_frame(probe->spaces, event.pid, event.delivery.handler);
-	if (event.type != EVENT_THREAD || !event.thread.asleep_ns ||
-	    crosses_signal_frame(event.stack))
-		event_emit(probe->sink, &event);
+
+	event_emit(probe->sink, &event);
 	stack_unref(event.stack);
 	lifecycle_follow(probe, &event);
 }
 
 static void maps_receive(void *context, pid_t pid, const char *maps)
 {
-	spaces_load(((struct ptrace_probe *)context)->spaces, pid);
+	struct spaces *spaces = ((struct ptrace_probe *)context)->spaces;
+	g_autofree char *text = g_strdup(maps);
+
+	spaces_exec(spaces, pid);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		uint64_t start, end, offset, inode;
+		unsigned int major, minor;
+		int path = 0;
+
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
+			   &start, &end, &offset, &major, &minor, &inode, &path) == 6)
+			spaces_map(spaces, pid,
+				   &(struct mapping){ start, end - start, offset, line + path,
+						      .device = makedev(major, minor),
+						      .inode = inode });
+	}
 }
 
 static void receive(struct ptrace_probe *probe)

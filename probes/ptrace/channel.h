@@ -30,7 +30,7 @@ void channel_free(struct channel *channel);
 /* The keeper's side. `bell` is a socket that gets a byte when the recorder should not wait. */
 void channel_begin_sending(struct channel *channel, int bell);
 
-/* Nobody listens any more: all that follows is discarded. */
+/* Nobody listens any more: closes the socket, and all that follows is discarded. */
 void channel_end_sending(struct channel *channel);
 
 bool channel_is_heard(const struct channel *channel);

@@ -5,7 +5,6 @@
 #include "probes/ptrace/origin.h"
 #include "probes/ptrace/restart.h"
 #include "probes/ptrace/sends.h"
-#include "probes/ptrace/stuck.h"
 
 #include <sys/ptrace.h>
 
@@ -47,7 +46,6 @@ static void handler_enter(struct thread *thread, const siginfo_t *info, enum via
 	const struct handling *last = &thread->handling;
 
 	thread->handling = (struct handling){
-		.signo = info->si_signo,
 		.protection_fault = via == VIA_FAULT && info->si_code == SI_KERNEL,
 		.ip = thread->machine.ip,
 		.sp = thread->machine.sp,
@@ -126,7 +124,6 @@ struct resumption trap_stop(struct thread *thread, int signo)
 		return (struct resumption){ .listen = true };
 	}
 	process->stopped_time = MIN(process->stopped_time, process->tracer->now);
-	stuck_report(thread);
 	restart_interrupted(thread);
 	return (struct resumption){ 0 };
 }

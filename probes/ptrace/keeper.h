@@ -14,8 +14,9 @@
 
 struct keeper {
 	pid_t pid;
-	int requests; /* a socket; its end of file tells the keeper that the recorder is done */
-	int bell;     /* readable when the channel should be drained; ends when the keeper has */
+	/* Readable when the channel should be drained. Either side's end of file says that it is
+	 * done. */
+	int socket;
 };
 
 /* Forks it. The caller has no other threads. */
@@ -24,10 +25,13 @@ bool keeper_start(struct keeper *keeper, struct channel *channel, enum depth dep
 /* Has it trace running processes. */
 bool keeper_attach(const struct keeper *keeper, const struct targets *targets, GError **error);
 
-/* Has it trace the caller, which is about to exec. Returns 0 or an errno value. */
+/*
+ * Has it trace the caller, which is about to exec; the recorder must leave the socket alone until
+ * then. Returns 0 or an errno value.
+ */
 int keeper_enter(const struct keeper *keeper);
 
-/* Takes the rings off the bell. False once the keeper has stopped sending. */
+/* Empties the socket. False once the keeper has stopped sending. */
 bool keeper_is_sending(const struct keeper *keeper);
 
 /* Tells it that the recorder is done, and waits briefly until it has sent its last. */

@@ -198,6 +198,9 @@ static void thread_exit(struct thread *thread, int status, bool stopped)
 	} else {
 		thread_emit_state(thread, THREAD_ENDED);
 	}
+	/* What is still pending is all that shows of the signals that it kept blocked. */
+	if (process->dying && stopped && heard && thread_blocked(thread))
+		thread_emit_state(thread, THREAD_RUNNING);
 	if (in_exit_group && WIFEXITED(status) && status && !process->exit_stack) {
 		process->exit_stack = capture_take(thread, CAPTURE_CALLER);
 		process->exit_tid = thread->tid;

@@ -4,7 +4,6 @@
 #include "probes/ptrace/restart.h"
 #include "probes/ptrace/seize.h"
 #include "probes/ptrace/stops.h"
-#include "probes/ptrace/stuck.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -35,7 +34,7 @@ struct loop {
 	bool may_spin;
 	unsigned int spin_pause; /* how many chances to pass up, after spinning in vain */
 	unsigned int spins_passed;
-	uint64_t stuck_check;
+
 	uint64_t release_end; /* 0 unless leaving */
 };
 
@@ -94,7 +93,7 @@ static void recorder_leave(struct loop *loop)
 		     MSG_DONTWAIT | MSG_NOSIGNAL);
 	else
 		loop->release_end = tracer->now;
-	descriptor_close(&loop->requests);
+	loop->requests = -1;
 	channel_end_sending(tracer->channel);
 }
 
@@ -120,13 +119,7 @@ static uint64_t timers_run(struct loop *loop)
 
 	if (stops_release_unclaimed(tracer))
 		next = MIN(next, now + UNCLAIMED_CHECK_NS);
-	if (loop->requests < 0)
-		return next;
-	if (now >= loop->stuck_check) {
-		stuck_check(tracer);
-		loop->stuck_check = now + STUCK_CHECK_NS;
-	}
-	return MIN(next, loop->stuck_check);
+	return next;
 }
 
 static void wait_until(struct loop *loop, uint64_t time)

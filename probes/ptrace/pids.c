@@ -95,7 +95,8 @@ pid_t pid_as_seen(const struct process *sender, const struct process *receiver)
 
 void process_identity_refresh(struct process *process)
 {
-	const struct identity *fresh = proc_identity(process->pid);
+	const struct identity *fresh = proc_identity_below(
+		process->pid, process->identity ? process->identity->parent : NULL);
 
 	process->identity_time = process->tracer->now;
 	/* One that is exiting shows less than we knew. */

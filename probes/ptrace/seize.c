@@ -20,6 +20,7 @@
 #define FILTER_OPTIONS (PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL)
 
 #define SEIZE_PATIENCE_US 50000
+#define FIRST_STOPS_NS NS_PER_S
 
 /* Children and threads of those already seized are traced from birth, so few rounds find more. */
 #define ROUNDS_MAX 100
@@ -146,6 +147,24 @@ static void refusal_emit(struct tracer *tracer, pid_t pid, int code)
 	tracer_emit(tracer, &event);
 }
 
+/* No call is seen until its thread has made a first stop. */
+static void first_stops_await(struct tracer *tracer)
+{
+	g_autoptr(GList) tids = g_hash_table_get_keys(tracer->threads);
+	uint64_t end = clock_now() + FIRST_STOPS_NS;
+
+	for (GList *link = tids; link && clock_now() < end;) {
+		const struct thread *thread = thread_find(tracer, GPOINTER_TO_INT(link->data));
+
+		if (!thread || thread->machine.ip) {
+			link = link->next;
+		} else {
+			g_usleep(100);
+			stops_sweep(tracer);
+		}
+	}
+}
+
 bool seize_running(struct tracer *tracer, const pid_t *pids, size_t count, GError **error)
 {
 	g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
@@ -171,5 +190,7 @@ bool seize_running(struct tracer *tracer, const pid_t *pids, size_t count, GErro
 				refusal_emit(tracer, pid, code);
 		}
 	}
+	if (tracer->full)
+		first_stops_await(tracer);
 	return true;
 }

@@ -38,6 +38,9 @@ static bool credentials_complete(struct thread *thread, struct event *event)
 	if (!proc_status_read(thread->tid, &status))
 		return false;
 	event->credentials = status.credentials;
+	/* /proc can't show this of root's processes. */
+	if (event->via == VIA_PRCTL)
+		event->credentials.dumpable = thread->call.arguments[1];
 	if (!status.credentials.dumpable &&
 	    !memory_read(thread->tid, thread->machine.sp, &status, 1))
 		process_emit_blind_spot(thread->process, BLIND_MEMORY);
@@ -110,7 +113,7 @@ static bool event_complete(struct thread *thread, struct event *event)
 	}
 }
 
-static void setting_end(struct thread *thread)
+static void setting_emit(struct thread *thread)
 {
 	struct event event = thread_event(thread, EVENT_SIGACTION);
 
@@ -126,9 +129,15 @@ static void setting_end(struct thread *thread)
 
 	if (!call_decode(&thread->call, caller, &event) || !event_complete(thread, &event))
 		return;
-	capture_emit(thread, CAPTURE_CALLER, &event);
+	channel_send_event(thread->process->tracer->channel, &event, thread->caller);
 	if (event.type == EVENT_DESCRIPTOR)
 		g_free((char *)event.descriptor.object);
+}
+
+static void setting_end(struct thread *thread)
+{
+	setting_emit(thread);
+	g_clear_pointer(&thread->caller, g_free);
 }
 
 /* Programs set handlers by the dozen, and a well-formed call can't fail, which saves a stop. */
@@ -157,8 +166,12 @@ static bool changes_nothing(const struct thread *thread)
 void setting_begin(struct thread *thread)
 {
 	state_read(thread);
+	if (changes_nothing(thread))
+		return;
+	/* Taken now, since the call may close the caller's memory to us. */
+	thread->caller = capture_take(thread, CAPTURE_CALLER);
 	if (success_is_certain(&thread->call))
 		setting_end(thread);
-	else if (!changes_nothing(thread))
+	else
 		thread->call_end = setting_end;
 }

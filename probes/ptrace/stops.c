@@ -114,7 +114,7 @@ static void thread_stop(struct thread *thread, int event, int signo)
 	else if (event != PTRACE_EVENT_EXEC)
 		child_claim(process->tracer, thread, event_message(thread->tid));
 	/* Any stop uses up a request to stop. */
-	if (process->releasing || thread->handling.stack_wanted)
+	if (process->releasing)
 		ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
 	resume(thread, (struct resumption){ 0 });
 }

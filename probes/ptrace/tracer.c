@@ -89,6 +89,7 @@ void thread_remove(struct thread *thread)
 	g_hash_table_remove(process->tracer->threads, GINT_TO_POINTER(thread->tid));
 	g_queue_remove(&process->threads, thread);
 	process->living -= !thread->exiting;
+	g_free(thread->caller);
 	g_free(thread);
 	if (!process->threads.length)
 		process_free(process);

@@ -86,16 +86,11 @@ struct restart {
 
 /* The last signal that a thread was sent into a handler for. */
 struct handling {
-	int signo;
 	bool protection_fault;
 	uint64_t ip;
 	uint64_t sp;
 	uint64_t outer_sp; /* of the one before, which may still be running */
 	bool fresh;        /* the thread has not stopped since */
-	bool over;
-	uint64_t quiet_since;
-	uint64_t switches;
-	bool stack_wanted;
 };
 
 struct thread {
@@ -110,6 +105,7 @@ struct thread {
 	/* What the exit of the present call is awaited for. */
 	void (*call_end)(struct thread *thread);
 	struct raw_call call;
+	struct capture *caller;
 	struct send *send;
 	struct restart restart;
 	unsigned int escort; /* how many more stops at calls it gets: see restart.c */
