@@ -1,8 +1,6 @@
 /* Feeds each event to the model and the rules, and closes each process's case. */
 #include "reports/explanation/inquiry.h"
 
-#define COMM_LENGTH 15
-
 /* What is noted about a living process, beyond the model. */
 struct dossier {
 	struct counts *counts;

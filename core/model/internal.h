@@ -14,6 +14,7 @@ void traffic_add_signal(struct process *process, const struct event *signal);
 void traffic_add_delivery(struct process *process, const struct event *delivery);
 void traffic_add_region(struct process *process, const struct event *region);
 void traffic_discard_pending(struct traffic *traffic);
+void traffic_forget_handled(struct traffic *traffic);
 void traffic_free(struct traffic *traffic);
 void arrival_clear(struct arrival *arrival);
 void fault_free(struct fault *fault);

@@ -134,7 +134,7 @@ static void apply_exec(struct process *process, const struct event *event,
 				      !(event->exec.ignored & SIGNAL_BIT(signo))))
 			step_clear(&disposition_edit(process, signo)->action);
 		if (process->traffic[signo])
-			arrival_clear(&process->traffic[signo]->handled);
+			traffic_forget_handled(process->traffic[signo]);
 	}
 	g_hash_table_remove_all(process->threads);
 	sources_exec(process);

@@ -40,6 +40,7 @@ struct arrival {
 /* The recent traffic of one signal number, faults apart. */
 struct traffic {
 	struct arrival handled;   /* the last to be caught or read by this program */
+	struct arrival foreign; /* if it sent that one to itself, the last that it did not */
 	struct arrival defaulted; /* the last to meet its default action */
 	struct event ignored;     /* the last to be thrown away */
 	unsigned pending_count;
@@ -110,6 +111,9 @@ bool event_precedes(const struct event *first, const struct event *second);
 
 /* The time from one to the other; 0 if they are out of order. */
 uint64_t event_gap(const struct event *first, const struct event *second);
+
+/* Whether a process sent `signal` to itself. False for NULL. */
+bool signal_is_own(const struct event *signal);
 
 /* Whether the stack passes through a signal frame. Accepts NULL. */
 bool stack_in_handler(const struct stack *stack);

@@ -58,6 +58,7 @@ static void traffic_emit(const struct restating *restating, const struct traffic
 {
 	if (!traffic)
 		return;
+	arrival_emit(restating, &traffic->foreign);
 	arrival_emit(restating, &traffic->handled);
 	arrival_emit(restating, &traffic->defaulted);
 	copy_emit(restating, held(&traffic->ignored));

@@ -47,3 +47,9 @@ uint64_t event_gap(const struct event *first, const struct event *second)
 {
 	return second->time > first->time ? second->time - first->time : 0;
 }
+
+bool signal_is_own(const struct event *signal)
+{
+	return signal && via_is_send(signal->via) && signal->signal.sender &&
+	       signal->signal.sender->pid == signal->pid;
+}

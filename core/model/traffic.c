@@ -51,12 +51,18 @@ void traffic_discard_pending(struct traffic *traffic)
 		held_clear(&traffic->pending[--traffic->pending_count]);
 }
 
+void traffic_forget_handled(struct traffic *traffic)
+{
+	arrival_clear(&traffic->handled);
+	arrival_clear(&traffic->foreign);
+}
+
 void traffic_free(struct traffic *traffic)
 {
 	if (!traffic)
 		return;
 	traffic_discard_pending(traffic);
-	arrival_clear(&traffic->handled);
+	traffic_forget_handled(traffic);
 	arrival_clear(&traffic->defaulted);
 	held_clear(&traffic->ignored);
 	g_free(traffic);
@@ -206,6 +212,18 @@ static bool fault_deliver(struct process *process, const struct event *delivery)
 	return true;
 }
 
+/* Go raises a fatal signal again while its handler is still in place, and so catches it twice. */
+static void keep_foreign(struct traffic *traffic, const struct event *next)
+{
+	if (!signal_is_own(next)) {
+		arrival_clear(&traffic->foreign);
+	} else if (!signal_is_own(held(&traffic->handled.signal))) {
+		arrival_clear(&traffic->foreign);
+		traffic->foreign = traffic->handled;
+		traffic->handled = (struct arrival){ 0 };
+	}
+}
+
 void traffic_add_delivery(struct process *process, const struct event *delivery)
 {
 	if (fault_deliver(process, delivery))
@@ -228,6 +246,8 @@ void traffic_add_delivery(struct process *process, const struct event *delivery)
 	/* Every thread of a dying process reports a SIGKILL; only the first had a sender. */
 	if (index < 0 && delivery->delivery.signo == SIGKILL)
 		return;
+	if (arrival == &traffic->handled)
+		keep_foreign(traffic, index >= 0 ? &traffic->pending[index] : NULL);
 	arrival_clear(arrival);
 	if (index >= 0)
 		arrival->signal = pending_take(traffic, index);

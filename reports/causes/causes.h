@@ -54,12 +54,12 @@ static inline bool death_was_passed_on(const struct death *death)
 	       death->first.delivery != death->last.delivery;
 }
 
+/* Whether the first signal is the parent's own request to stop. */
+bool death_was_parents_wish(const struct death *death);
+
 /* The signal whose handler thread `tid` was running at `event`, as far as `stack` confirms. */
 struct blow death_running_handler(const struct process *process, const struct event *event,
 				  const struct stack *stack);
-
-/* Whether a process sent `signal` to itself. */
-bool signal_is_own(const struct event *signal);
 
 /* Blames the sender, or whoever armed the source, and cites what it did. */
 void blame_origin(const struct death *death, struct verdict *verdict);

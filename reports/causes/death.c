@@ -9,13 +9,7 @@
 #define SHUTDOWN_TIME (90 * NS_PER_S)
 /* Programs also survive SIGINT, SIGHUP and SIGQUIT, so these get less benefit of the doubt. */
 #define INTERRUPT_TIME (5 * NS_PER_S)
-#define RERAISES_MAX 3
-
-bool signal_is_own(const struct event *signal)
-{
-	return via_is_send(signal->via) && signal->signal.sender &&
-	       signal->signal.sender->pid == signal->pid;
-}
+#define RERAISES_MAX 4
 
 static struct blow blow_of(const struct arrival *arrival)
 {
@@ -190,6 +184,8 @@ static struct blow caught_earlier(struct death *death, const struct event *raise
 	const struct traffic *traffic = death->process->traffic[raised->signal.signo];
 	struct blow blow = traffic ? blow_of(&traffic->handled) : (struct blow){ 0 };
 
+	if (traffic && !event_precedes(blow.delivery, raised))
+		blow = blow_of(&traffic->foreign);
 	if (!event_precedes(blow.delivery, raised) ||
 	    event_gap(blow.delivery, raised) > SHUTDOWN_TIME)
 		return (struct blow){ 0 };
@@ -197,6 +193,19 @@ static struct blow caught_earlier(struct death *death, const struct event *raise
 		death->doubt = phrase("it raised the signal again only %s after catching it",
 				      say_gap(blow.delivery, raised));
 	return blow;
+}
+
+/* A handler for a timer or a child that aborts has decided to: its signal is not the cause. */
+static bool is_passed_on(struct blow caught, const struct event *raised)
+{
+	int signo = caught.delivery->delivery.signo;
+
+	if (signo == raised->signal.signo)
+		return true;
+	if (!caught.signal || via_is_source(caught.signal->via))
+		return false;
+	return signal_is_own(caught.signal) ? signal_default_action(signo) == DEFAULT_CORE
+					    : signal_is_fatal(signo);
 }
 
 /* The signal whose handling led to `blow`, if any did. */
@@ -218,10 +227,8 @@ static struct blow blow_before(struct death *death, struct blow blow)
 	at.tid = signal->signal.sender_tid ?: signal->tid;
 	if (stack_in_handler(stack))
 		before = death_running_handler(death->process, &at, stack);
-	/* A watchdog's handler that aborts has decided to; its timer is not the cause. */
-	if (before.signal && via_is_source(before.signal->via) &&
-	    before.signal->signal.signo != signal->signal.signo)
-		return (struct blow){ 0 };
+	if (before.delivery && !is_passed_on(before, signal))
+		before = (struct blow){ 0 };
 	if (!before.delivery)
 		before = caught_earlier(death, signal);
 	if (!before.delivery && stack_may_follow_fault(stack) &&

@@ -17,14 +17,6 @@ bool exited(const struct death *death, struct verdict *verdict)
 	return true;
 }
 
-static bool sent_by_parent(const struct death *death)
-{
-	const struct identity *sender = death->first.signal->signal.sender;
-	const struct identity *parent = death->process->identity->parent;
-
-	return sender && parent && sender->pid == parent->pid;
-}
-
 bool exit_after_signal(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal, *delivery = death->first.delivery;
@@ -44,7 +36,7 @@ bool exit_after_signal(const struct death *death, struct verdict *verdict)
 	if (signal) {
 		blame_origin(death, verdict);
 		verdict->serious = !signal_is_own(signal) &&
-				   !(sent_by_parent(death) && !signal->signal.relayed &&
+				   !(death_was_parents_wish(death) &&
 				     (!death->code || death->code == 128 + signo));
 	} else {
 		verdict_doubt(verdict, "the signal's sender is not on record");

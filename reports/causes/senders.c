@@ -28,6 +28,15 @@ static bool cite_grace(const struct death *death, struct verdict *verdict)
 	return true;
 }
 
+bool death_was_parents_wish(const struct death *death)
+{
+	const struct signal_event *sent = &death->first.signal->signal;
+	const struct identity *parent = death->process->identity->parent;
+
+	return sent->signo == SIGTERM && via_is_send(death_via(death)) && !sent->relayed &&
+	       sent->sender && parent && sent->sender->pid == parent->pid;
+}
+
 bool killed_by_process(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal;
@@ -40,11 +49,14 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 	if (sender && !death_was_passed_on(death))
 		verdict_headline(verdict, " from %s", say_who(sender));
 	verdict_say(verdict, "%s.", say_signal(signal));
-	if (sender && sender->parent && sender->parent->comm)
+	if (sender && sender->parent && sender->parent->comm && sender->parent->pid != death->coverage->recorder)
 		verdict_say(verdict, "The sender was started by %s.", say_who(sender->parent));
 	if (death_was_passed_on(death))
 		verdict_say(verdict, "A handler caught it, and then ended the process.");
 	blame_origin(death, verdict);
+	/* That is how a pool of forked workers is closed. */
+	verdict->serious = !(death_was_parents_wish(death) && death->process->fork.event &&
+			     !death->process->exec.event);
 	if (cite_grace(death, verdict))
 		return true;
 	if (signal->signal.signo >= SIGNAL_RT_FIRST || signal->signal.signo == SIGPROF ||

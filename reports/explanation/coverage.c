@@ -43,6 +43,7 @@ static void add_start(struct coverage *coverage, const struct event *event)
 	if (!coverage->live)
 		coverage->origin = event->time;
 	coverage->live = true;
+	coverage->recorder = event->pid;
 	coverage->launched = start->command;
 	coverage->ended = false;
 	coverage->depth = start->depth;

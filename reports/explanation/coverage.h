@@ -20,6 +20,7 @@ struct coverage {
 	bool ended;  /* and it has its end mark */
 	bool launched; /* of a command that we started */
 	bool damaged;
+	pid_t recorder;
 	enum depth depth;
 	uint64_t origin;       /* reports count time from here */
 	int64_t wall_offset;   /* added to a time, gives the time since 1970; 0 if unknown */

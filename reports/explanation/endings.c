@@ -98,7 +98,7 @@ void ending_free(struct ending *ending)
 
 static void routine_count(struct routine *routine, const struct ending *ending)
 {
-	if (ending->signo)
+	if (ending->signo == SIGPIPE)
 		routine->broken_pipes++;
 	else if (ending->verdict->signo)
 		routine->asked++;

@@ -107,7 +107,7 @@ static const char *list_extend(const char *list, const char *label, const char *
 	return value ? phrase("%s, %s%s", list, label, value) : list;
 }
 
-void culprit_print(struct sheet sheet, const struct verdict *verdict, bool with_arguments)
+void culprit_print(struct sheet sheet, const struct coverage *coverage, const struct verdict *verdict, bool with_arguments)
 {
 	const struct identity *culprit = verdict->culprit.identity;
 
@@ -117,7 +117,8 @@ void culprit_print(struct sheet sheet, const struct verdict *verdict, bool with_
 	const char *facts = phrase("pid %d", culprit->pid);
 	int shown = 0;
 
-	facts = list_extend(facts, "", culprit->exe);
+	if (with_arguments && culprit->cmdline && g_strcmp0(culprit->cmdline[0], culprit->exe))
+		facts = list_extend(facts, "", culprit->exe);
 	facts = list_extend(facts, "as ", say_user(culprit->uid, culprit->user));
 	facts = list_extend(facts, "logged in as ", say_user(culprit->login_uid, culprit->login_user));
 	facts = list_extend(facts, "in cgroup ",
@@ -128,7 +129,7 @@ void culprit_print(struct sheet sheet, const struct verdict *verdict, bool with_
 	} else {
 		paragraph_print(sheet, "Culprit: ", "%s", facts);
 	}
-	for (const struct identity *at = culprit->parent; at && shown < ANCESTORS_SHOWN;
+	for (const struct identity *at = culprit->parent; at && at->pid != coverage->recorder && shown < ANCESTORS_SHOWN;
 	     at = at->parent, shown++)
 		fprintf(sheet.stream, "         %s pid %d%s\n", shown ? "        in" : "started by", at->pid,
 			at->comm || at->exe ? phrase(": %s", say_command(at, with_arguments)) : "");

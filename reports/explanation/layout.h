@@ -20,4 +20,4 @@ void title_print(struct sheet sheet, const char *title, const char *mark);
 void chain_print(struct sheet sheet, const struct coverage *coverage, const GArray *chain);
 
 /* Who the culprit is, where that is another process than the subject. */
-void culprit_print(struct sheet sheet, const struct verdict *verdict, bool with_arguments);
+void culprit_print(struct sheet sheet, const struct coverage *coverage, const struct verdict *verdict, bool with_arguments);

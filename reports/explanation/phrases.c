@@ -35,6 +35,11 @@ void phrases_release(void)
 
 const char *say_name(const struct identity *identity)
 {
+	const char *slash = identity && identity->exe ? strrchr(identity->exe, '/') : NULL;
+
+	if (slash && identity->comm && strlen(identity->comm) == COMM_LENGTH &&
+	    g_str_has_prefix(slash + 1, identity->comm))
+		return slash + 1;
 	if (identity && identity->comm)
 		return identity->comm;
 	return identity && identity->pid ? phrase("pid %d", identity->pid)
@@ -45,7 +50,7 @@ const char *say_who(const struct identity *identity)
 {
 	if (!identity || !identity->comm || !identity->pid)
 		return say_name(identity);
-	return phrase("%s (pid %d)", identity->comm, identity->pid);
+	return phrase("%s (pid %d)", say_name(identity), identity->pid);
 }
 
 const char *say_duration(uint64_t ns)

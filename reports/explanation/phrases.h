@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/* The kernel cuts the names of processes to this. */
+#define COMM_LENGTH 15
+
 const char *phrase(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Turns an allocated string into a phrase. */

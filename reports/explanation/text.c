@@ -180,7 +180,7 @@ static void ending_print(struct sheet sheet, const struct explanation *explanati
 	fputc('\n', sheet.stream);
 	chain_print(sheet, &explanation->coverage, verdict->chain);
 	fputc('\n', sheet.stream);
-	culprit_print(sheet, verdict, !explanation->options.hide_arguments);
+	culprit_print(sheet, &explanation->coverage, verdict, !explanation->options.hide_arguments);
 	crash_stack_print(sheet, verdict);
 	whereabouts_print(sheet, explanation, verdict);
 	if (verdict->serious)

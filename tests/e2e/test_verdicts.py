@@ -57,7 +57,7 @@ def test_gprof_program_that_execs(backend):
     death = target(record(backend, RUNTIMES / "gprof_launcher", *SPIN, status=-signal.SIGPROF))
     assert (death["cause"], death["certainty"]) == ("timer-survived-exec", "proven")
     assert death["culprit"]["comm"] == "gprof_launcher"
-    assert any("monstartup" in (name or "") for name in functions(death["culprit"]))
+    assert "__gmon_start__" in functions(death["culprit"])
 
     events = {event["id"]: event["type"] for event in log("run.swr")}
     assert [events[link["event"]] for link in death["chain"]] == [
@@ -76,7 +76,7 @@ def test_go_replaces_a_preloaded_samplers_handler(backend):
 
 @backends
 def test_timeout_kills_after_its_grace(backend):
-    # The child inherits SIG_IGN from nobody: it must set it before the time is up.
+    # SIGALRM tells timeout that the time is up, so the child is sure to be ignoring by then.
     explanation = record(backend, "timeout", "--foreground", "-k", "0.2", "60", "/bin/sh", "-c",
                          "trap '' TERM; kill -ALRM $PPID; exec sleep 60", status=137)
     [death] = [death for death in explanation["deaths"] if death["signo"] == signal.SIGKILL]
@@ -128,7 +128,7 @@ def test_keyboard_interrupt_is_blamed_on_its_sender(backend):
 HEALTHY = {
     "bash": ["bash", "-c", "yes | head -1; seq 99999 | sort -r | grep -q 7; false; "
              "sleep 0 & wait; timeout 60 true; read -t 0.01 < <(sleep 0.05); wait"],
-    "make": ["make", "-j2", "--eval", "all: a.o b.o", "--eval",
+    "make": ["make", "-j2", "-rf", "/dev/null", "--eval", "all: a.o b.o", "--eval",
              "%.o: ; echo 'int $*;' | gcc -xc -c -o $@ -"],
     "python": [PYTHON, "-X", "faulthandler", "-c", """if True:
         import asyncio, multiprocessing, signal, subprocess

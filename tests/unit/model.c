@@ -161,6 +161,7 @@ static void signals_dump(GString *text, const struct process *process)
 		step_dump(text, "handler", &process->dispositions[signo].handler);
 		if (!traffic)
 			continue;
+		arrival_dump(text, "foreign", &traffic->foreign);
 		arrival_dump(text, "handled", &traffic->handled);
 		arrival_dump(text, "defaulted", &traffic->defaulted);
 		event_dump(text, "ignored", held(&traffic->ignored));
