@@ -193,10 +193,13 @@ static void older_tasks_note(const struct audit_probe *audit, const struct targe
 static bool audit_attach(struct probe *probe, const struct targets *targets, GError **error)
 {
 	struct audit_probe *audit = (struct audit_probe *)probe;
+	struct event kernel = event_blank(EVENT_BLIND_SPOT, FROM_AUDIT, clock_now(), 0, 0);
 
+	kernel.via = VIA_KERNEL;
+	kernel.blind_spot.text = "audit shows neither handlers nor signals that the kernel makes";
+	kernel.blind_spot.remedy = "--backend bpf, or --backend ptrace,audit";
+	event_emit(audit->sink, &kernel);
 	audit->attached = true;
-	blind_spot_emit(audit, 0, "audit shows neither handlers nor signals that the kernel makes",
-			"--backend bpf");
 	if (audit->session.level == RULES_NONE)
 		blind_spot_emit(audit, 0,
 				"audit shows only the sends that the site's own rules cover",

@@ -47,6 +47,7 @@ struct merge {
 	GQueue audited;
 	GHashTable *watched;
 	uint64_t last_time;
+	bool sees_kernel_signals; /* the other back end does */
 };
 
 static void held_free(struct held *held)
@@ -281,11 +282,22 @@ static void other_add(struct merge *merge, const struct event *event, uint64_t n
 	g_queue_push_tail(&merge->others, held);
 }
 
+/* Whether one source's blind spot is just what the other is there for. */
+static bool blind_spot_is_covered(const struct merge *merge, const struct event *event)
+{
+	if (event->from == FROM_AUDIT)
+		return event->via == VIA_KERNEL && merge->sees_kernel_signals;
+	return event->from == FROM_PTRACE && strstr(event->blind_spot.remedy ?: "", "ptrace,audit");
+}
+
 void merge_add(void *context, const struct event *event)
 {
 	struct merge *merge = context;
 	struct watched *watched = watched_find(merge, event->pid);
 
+	merge->sees_kernel_signals |= event->from == FROM_PTRACE || event->from == FROM_BPF;
+	if (event->type == EVENT_BLIND_SPOT && blind_spot_is_covered(merge, event))
+		return;
 	if (event->from != FROM_AUDIT || (event->type != EVENT_SIGNAL && event->type != EVENT_EXIT))
 		other_add(merge, event, clock_now());
 	else if (event->type == EVENT_SIGNAL)

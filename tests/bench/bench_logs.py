@@ -27,5 +27,6 @@ def bench_audit_log(bench):
         for name, command in [("text", [SIGWATCH, "explain", "audit.log"]),
                               ("json", [SIGWATCH, "explain", "--json", "audit.log"]),
                               ("peer", ["ausearch", "-i", "--input", "audit.log"])]})
-    bench.goal("explaining a 100 MB audit log", runs.text.wall, runs.peer.wall, "ausearch -i", 1 / 2)
+    bench.goal("explaining a 100 MB audit log", runs.text.wall, runs.peer.wall, "ausearch -i",
+               1 / 2)
     bench.note("the same as JSON", runs.json.wall)

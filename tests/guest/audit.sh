@@ -5,7 +5,10 @@ await() {
 	tries=0
 	until "$@"; do
 		tries=$((tries + 1))
-		[ $tries -lt 1500 ] || { echo "never came true: $*" >&2 && exit 1; }
+		if [ $tries -gt 1000 ]; then
+			echo "never came true: $*" | cat - "$name.err" >&2
+			exit 1
+		fi
 		sleep 0.02
 	done
 }
@@ -30,6 +33,7 @@ record() {
 	$wrapper sigwatch -o "$name.swr" "$@" 2>"$name.err" &
 	recorder=$!
 	await test -s "$name.err"
+	grep -q 'back end,' "$name.err" || { cat "$name.err" >&2 && exit 1; }
 }
 
 # launch NAME OPTION...: records a command that takes SIGUSR1 and waits, and sets $target.
