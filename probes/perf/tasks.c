@@ -148,7 +148,7 @@ struct sampled_thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid)
 
 	if (tasks->live && thread->process->epoch != tasks->epoch) {
 		/* One that is ending shows no mappings, and those that we have are better. */
-		g_autofree char *program = pid > 0 ? proc_link(pid, "exe") : NULL;
+		g_autofree char *program = tid > 0 ? proc_link(tid, "exe") : NULL;
 
 		thread->process->epoch = tasks->epoch;
 		if (program)
