@@ -39,8 +39,10 @@ struct place {
 	uint64_t offset;
 };
 
-/* The rules at one address. The CFA is the caller's stack pointer. */
+/* The rules from `start` up to `end`. The CFA is the caller's stack pointer. */
 struct cfi_row {
+	uint64_t start;
+	uint64_t end;
 	bool signal_frame;
 	struct place cfa;
 	struct place registers[REGISTER_COUNT];

@@ -12,6 +12,7 @@ struct run {
 	const struct cfi_function *function;
 	struct span program;
 	uint64_t location;
+	uint64_t last_location;
 	struct cfi_row *row;
 	struct cfi_row initial;
 	size_t remembered_count;
@@ -45,6 +46,7 @@ static struct place take_expression(struct run *run, enum place_kind kind)
 
 static bool advance(struct run *run, uint64_t units)
 {
+	run->last_location = run->location;
 	run->location += units * run->function->code_unit;
 	return true;
 }
@@ -155,14 +157,19 @@ bool cfi_run(const struct cfi_function *function, uint64_t address, struct cfi_r
 {
 	struct run run; /* the remembered rows are too large to clear */
 
-	*row = (struct cfi_row){ function->signal_frame };
+	*row = (struct cfi_row){ .signal_frame = function->signal_frame };
 	run.function = function;
-	run.location = function->start;
+	run.location = run.last_location = function->start;
 	run.row = row;
 	run.initial = *row;
 	run.remembered_count = 0;
 	if (!run_until(&run, function->common_program, address))
 		return false;
 	run.initial = *row;
-	return run_until(&run, function->program, address) && row->cfa.kind != PLACE_UNCHANGED;
+	if (!run_until(&run, function->program, address))
+		return false;
+	row->start = run.location > address ? run.last_location : run.location;
+	row->end = MIN(run.location > address ? run.location : UINT64_MAX,
+		       function->start + function->size);
+	return row->cfa.kind != PLACE_UNCHANGED;
 }

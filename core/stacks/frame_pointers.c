@@ -27,7 +27,7 @@ static bool follow_addresses(struct walk *walk, const uint64_t *addresses, size_
 			return walk_stop(walk, STACK_COMPLETE);
 		if (rule.kind == RULE_SIGNAL)
 			walk_mark_signal_frame(walk);
-		if (proven && !rule.chained && rule.kind != RULE_NONE &&
+		if (proven && !rule.chained && !rule.go && rule.kind != RULE_NONE &&
 		    rule.kind != RULE_GO_SWITCH && rule.kind != RULE_GO_SYSTEM)
 			break;
 	}

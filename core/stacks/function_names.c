@@ -1,6 +1,7 @@
 /* Asks a binary's own tables first, and looks for a debug file only when they fail. */
 #include "core/stacks/function_names.h"
 
+#include "core/number_map.h"
 #include "core/stacks/symbols.h"
 
 #include <lzma.h>
@@ -16,7 +17,7 @@ struct function_names {
 	bool debug_tried;
 	struct elf_file *debug_file;
 	struct symbols *debug;
-	GHashTable *demangled; /* by the address of the raw name */
+	struct number_map demangled; /* by the address of the raw name */
 };
 
 struct function_names *function_names_read(struct elf_file *binary, const struct go_table *go,
@@ -25,7 +26,7 @@ struct function_names *function_names_read(struct elf_file *binary, const struct
 	struct function_names *names = g_new(struct function_names, 1);
 
 	*names = (struct function_names){ binary, go, finder, clues };
-	names->demangled = g_hash_table_new(NULL, NULL);
+
 	names->own = symbols_read(binary, ".symtab") ?: symbols_read(binary, ".dynsym");
 	cfi_read_eh_frame(&names->cfi, binary);
 	symbols_trim(names->own, &names->cfi);
@@ -44,7 +45,7 @@ void function_names_free(struct function_names *names)
 	symbols_free(names->stubs);
 	symbols_free(names->debug);
 	elf_file_free(names->debug_file);
-	g_hash_table_unref(names->demangled);
+	number_map_clear(&names->demangled);
 	g_free(names);
 }
 
@@ -83,10 +84,10 @@ static const struct symbols *debug_symbols(struct function_names *names)
 
 static const char *demangle_once(struct function_names *names, const char *raw)
 {
-	const char *name = g_hash_table_lookup(names->demangled, raw);
+	const char *name = (char *)number_map_get(&names->demangled, (uintptr_t)raw);
 
 	if (!name && (name = symbol_demangle(raw)))
-		g_hash_table_insert(names->demangled, (char *)raw, (char *)name);
+		number_map_set(&names->demangled, (uintptr_t)raw, (uintptr_t)name);
 	return name;
 }
 

@@ -37,7 +37,7 @@ static void unload(struct images *images, struct image *image)
 	release_descriptor(images, &image->early_fd);
 	rules_clear(&image->rules);
 	g_clear_pointer(&image->names, function_names_free);
-	g_clear_pointer(&image->frames, g_hash_table_unref);
+	number_map_clear(&image->frames);
 	if (image->perf_map)
 		perf_map_unload(image->perf_map);
 	if (image->file)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/number_map.h"
 #include "core/stacks/function_names.h"
 #include "core/stacks/kernel.h"
 #include "core/stacks/perf_map.h"
@@ -44,7 +45,7 @@ struct image {
 	struct function_names *names;
 	struct perf_map *perf_map;
 	const struct module *module;
-	GHashTable *frames; /* by offset */
+	struct number_map frames; /* by offset */
 };
 
 struct images {

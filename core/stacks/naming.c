@@ -33,10 +33,8 @@ static const struct frame *image_frame(struct images *images, struct image *imag
 {
 	if (image->kind == IMAGE_JIT)
 		return generated_frame(image, offset);
-	if (!image->frames)
-		image->frames = g_hash_table_new(NULL, NULL);
 
-	const struct frame *frame = g_hash_table_lookup(image->frames, GSIZE_TO_POINTER(offset));
+	const struct frame *frame = (void *)number_map_get(&image->frames, offset);
 
 	if (frame)
 		return frame;
@@ -47,7 +45,7 @@ static const struct frame *image_frame(struct images *images, struct image *imag
 		frame = frame_intern(module_intern(MODULE_UNKNOWN, NULL), offset, NULL);
 	else
 		frame = file_frame(images, image, offset);
-	g_hash_table_insert(image->frames, GSIZE_TO_POINTER(offset), (void *)frame);
+	number_map_set(&image->frames, offset, (uintptr_t)frame);
 	return frame;
 }
 

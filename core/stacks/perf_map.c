@@ -52,6 +52,20 @@ static bool last_number(const char *status, const char *key, unsigned *number)
 	return tab && sscanf(tab, "%u", number) == 1;
 }
 
+/* Anyone can write to /tmp, so the file must be the process's own, and no link. */
+static int open_map(const struct perf_map *map)
+{
+	struct stat status;
+	int fd = map->root ? target_file_open(map->root, map->path, O_NOFOLLOW, &status) : -1;
+
+	if (fd < 0 && !map->contained)
+		fd = target_file_open(0, map->path, O_NOFOLLOW, &status);
+	if (fd >= 0 && (status.st_nlink > 1 ||
+			(map->owner != (uid_t)-1 && status.st_uid && status.st_uid != map->owner)))
+		descriptor_close(&fd);
+	return fd;
+}
+
 struct perf_map *perf_map_new(pid_t pid, bool live)
 {
 	struct perf_map *map = g_new(struct perf_map, 1);
@@ -67,6 +81,9 @@ struct perf_map *perf_map_new(pid_t pid, bool live)
 	map->contained = inner_pid != (unsigned)pid;
 	map->path = g_strdup_printf(PATH_FORMAT, inner_pid);
 	map->entries = g_tree_new_full(entry_compare, NULL, g_free, NULL);
+	/* By the time that names are asked for, its container may be gone. */
+	if (map->root)
+		map->fd = open_map(map);
 	return map;
 }
 
@@ -131,20 +148,6 @@ size_t perf_map_parse(struct perf_map *map, const char *text, size_t size)
 		parse_line(map, line);
 	}
 	return at;
-}
-
-/* Anyone can write to /tmp, so the file must be the process's own, and no link. */
-static int open_map(const struct perf_map *map)
-{
-	struct stat status;
-	int fd = map->root ? target_file_open(map->root, map->path, O_NOFOLLOW, &status) : -1;
-
-	if (fd < 0 && !map->contained)
-		fd = target_file_open(0, map->path, O_NOFOLLOW, &status);
-	if (fd >= 0 && (status.st_nlink > 1 ||
-			(map->owner != (uid_t)-1 && status.st_uid && status.st_uid != map->owner)))
-		descriptor_close(&fd);
-	return fd;
 }
 
 static void read_additions(struct perf_map *map)

@@ -106,7 +106,7 @@ static struct rule reduce(const struct cfi_row *row)
 	const struct place *cfa = &row->cfa, *return_address = &row->registers[REGISTER_IP];
 	struct rule rule = { .kind = RULE_OFFSET,
 			     .base = cfa->number,
-			     .offset = (int32_t)cfa->offset };
+			     .offset = cfa->offset & RULE_OFFSET_MAX };
 	int8_t words;
 
 	if (row->signal_frame)
@@ -115,8 +115,7 @@ static struct rule reduce(const struct cfi_row *row)
 		return rule_of_kind(RULE_ENTRY);
 	if (!is_simply_saved(return_address, &words) || words != -1 ||
 	    cfa->kind != PLACE_IS_REGISTER || cfa->number >= REGISTER_IP ||
-	    (int64_t)cfa->offset != rule.offset ||
-	    row->registers[REGISTER_SP].kind > PLACE_UNDEFINED)
+	    cfa->offset > RULE_OFFSET_MAX || row->registers[REGISTER_SP].kind > PLACE_UNDEFINED)
 		return rule_of_kind(RULE_EXPRESSION);
 	for (size_t i = 0; i < SAVED_COUNT; i++)
 		if (!is_simply_saved(&row->registers[saved_registers[i]], &rule.saved[i]))
@@ -133,6 +132,12 @@ static struct rule ask_cfi(struct rule_sources *sources, const struct cfi *cfi, 
 		return rule_of_kind(RULE_NONE);
 
 	struct rule rule = reduce(&row);
+	uint64_t block = address - address % RULE_BLOCK_SIZE, start = MAX(row.start, block);
+
+	if (start <= address && address < row.end) {
+		rule.start = start;
+		rule.size = MIN(row.end - start, RULE_BLOCK_SIZE - (start - block));
+	}
 
 	if (rule.kind == RULE_EXPRESSION) {
 		rule.offset = sources->expressions->len;
@@ -169,17 +174,18 @@ static struct rule ask_go(const struct go_table *go, uint64_t address)
 		return rule_of_kind(RULE_SIGNAL);
 	/* mcall and morestack start the scheduler's stack afresh: nothing is above them. */
 	if ((function.outermost && !go_is(&function, "sigtramp")) || go_is(&function, "mcall") ||
-	    go_is(&function, "morestack"))
+	    go_is(&function, "morestack") || g_str_has_prefix(function.name, "_rt0_"))
 		return rule_of_kind(RULE_ENTRY);
 	if (go_is(&function, "asmcgocall") || go_is(&function, "systemstack"))
 		return rule_of_kind(RULE_GO_SYSTEM);
 	if (function.writes_sp)
 		return rule_of_kind(RULE_GO_SWITCH);
-	if (size < 0 || size > INT32_MAX - 8)
+	if (size < 0 || size > RULE_OFFSET_MAX - 8)
 		return rule_of_kind(RULE_NONE);
 
 	struct rule rule = rule_on_sp(size + 8);
 
+	rule.go = true;
 	rule.chained = size > 0;
 	rule.saved[SAVED_BP] = size > 0 ? -2 : 0;
 	rule.injected = go_is(&function, "asyncPreempt") || go_is(&function, "sigpanic");
@@ -231,6 +237,7 @@ static struct rule ask_conventions(struct rule_sources *sources, uint64_t addres
 		if (before.kind == RULE_OFFSET && before.base == REGISTER_SP &&
 		    before.offset == 8) {
 			before.kind = RULE_CLONE;
+			before.size = 0;
 			return before;
 		}
 	}
@@ -256,7 +263,7 @@ static struct rule ask(struct rule_sources *sources, uint64_t address)
 
 static const struct rule *cache_put(struct rules *rules, struct rule rule)
 {
-	uint32_t slot = rules_slot(rules, rule.key);
+	uint32_t slot = rules_slot(rules, rule.start);
 
 	while (rules->cache[slot].kind != RULE_UNCACHED)
 		slot = (slot + 1) & rules->mask;
@@ -272,7 +279,7 @@ static void cache_make_room(struct rules *rules)
 	size_t slots = rules->mask + 1;
 	bool keep = slots < CACHE_SLOTS_MAX && rules->sources->expressions->len < EXPRESSIONS_MAX;
 
-	rules->mask = (keep ? 4 * slots : CACHE_SLOTS_FIRST) - 1;
+	rules->mask = (keep ? 2 * slots : CACHE_SLOTS_FIRST) - 1;
 	rules->cache = g_new0(struct rule, rules->mask + 1);
 	rules->count = 0;
 	if (!keep)
@@ -289,7 +296,10 @@ const struct rule *rules_add(struct rules *rules, uint64_t address)
 
 	struct rule rule = ask(rules->sources, address);
 
-	rule.key = address;
+	if (!rule.size) {
+		rule.start = address;
+		rule.size = 1;
+	}
 	return cache_put(rules, rule);
 }
 

@@ -31,13 +31,19 @@ enum saved_register {
 
 extern const enum register_number saved_registers[SAVED_COUNT];
 
+/* Rules are filed by the block of code that they are in, and each covers a part of one. */
+#define RULE_BLOCK_SIZE 128
+#define RULE_OFFSET_MAX ((1 << 23) - 1)
+
 struct rule {
-	uint32_t key;
-	int32_t offset;
+	uint32_t start; /* the low half of the address: no binary has 4 GiB of code */
+	uint32_t size : 8;
+	int32_t offset : 24;
 	int8_t saved[SAVED_COUNT]; /* in words from the CFA; 0 if still in its register */
 	uint8_t kind;
 	uint8_t base : 5;
 	uint8_t chained : 1;  /* the frame pointer points at the saved one, just below the return */
+	uint8_t go : 1;       /* so even without a frame, it leaves the frame pointer alone */
 	uint8_t injected : 1; /* its caller was interrupted, and made no call */
 };
 
@@ -60,12 +66,12 @@ void rules_clear(struct rules *rules);
 
 const struct rule *rules_add(struct rules *rules, uint64_t address);
 
-static inline uint32_t rules_slot(const struct rules *rules, uint32_t key)
+static inline uint32_t rules_slot(const struct rules *rules, uint32_t address)
 {
-	return (key * 0x9e3779b97f4a7c15ULL >> 32) & rules->mask;
+	return (address / RULE_BLOCK_SIZE * 0x9e3779b97f4a7c15ULL >> 32) & rules->mask;
 }
 
-/* Valid until the next call. Keys are the low half of the address: no binary has 4 GiB of code. */
+/* Valid until the next call.  */
 static inline const struct rule *rules_find(struct rules *rules, uint64_t address)
 {
 	for (uint32_t slot = rules_slot(rules, address);; slot = (slot + 1) & rules->mask) {
@@ -73,7 +79,7 @@ static inline const struct rule *rules_find(struct rules *rules, uint64_t addres
 
 		if (rule->kind == RULE_UNCACHED)
 			return rules_add(rules, address);
-		if (rule->key == (uint32_t)address)
+		if ((uint32_t)address - rule->start < rule->size)
 			return rule;
 	}
 }

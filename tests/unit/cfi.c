@@ -28,7 +28,8 @@ static void assert_same_place(Dwarf_Frame *frame, int number, const struct place
 static bool compare_at(Dwarf_CFI *theirs, const struct cfi *ours, uint64_t address)
 {
 	g_autofree Dwarf_Frame *frame = NULL;
-	struct cfi_row row;
+	struct cfi_row row, first;
+	Dwarf_Addr end;
 	Dwarf_Op *cfa;
 	size_t count;
 	bool signal, found = cfi_find(ours, address, &row);
@@ -36,7 +37,9 @@ static bool compare_at(Dwarf_CFI *theirs, const struct cfi *ours, uint64_t addre
 	assert_int_equal(found, !dwarf_cfi_addrframe(theirs, address, &frame));
 	if (!found)
 		return false;
-	dwarf_frame_info(frame, NULL, NULL, &signal);
+	dwarf_frame_info(frame, NULL, &end, &signal);
+	assert_int_equal(row.end, end);
+	assert_true(cfi_find(ours, row.start, &first) && first.end == end);
 	assert_int_equal(row.signal_frame, signal);
 	assert_int_equal(dwarf_frame_cfa(frame, &cfa, &count), 0);
 	assert_int_equal(row.cfa.kind == PLACE_IS_REGISTER, cfa->atom == DW_OP_bregx);

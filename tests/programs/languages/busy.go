@@ -1,12 +1,10 @@
-// Allocates, sorts and switches goroutines for the milliseconds of its argument, so that the
-// collector, the scheduler and signals all get their share.
+// Allocates, sorts and switches goroutines for a while, so that the collector, the scheduler and
+// signals all get their share.
 package main
 
 import (
-	"os"
 	"sort"
 	"strconv"
-	"time"
 )
 
 //go:noinline
@@ -20,9 +18,9 @@ func churn() int {
 }
 
 func main() {
-	milliseconds, _ := strconv.Atoi(os.Args[1])
 	results := make(chan int)
-	for start := time.Now(); time.Since(start).Milliseconds() < int64(milliseconds); <-results {
+	for i := 0; i < 150; i++ {
 		go func() { results <- churn() }()
+		<-results
 	}
 }

@@ -1,6 +1,5 @@
 //! Fills and sorts collections, on a thread and then on the main one, for a moment each.
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 mod shelf {
     #[inline(never)]
@@ -11,8 +10,9 @@ mod shelf {
 }
 
 fn work() {
-    let start = Instant::now();
-    while shelf::churn() > 0 && start.elapsed().as_millis() < 200 {}
+    for _ in 0..300 {
+        assert!(shelf::churn() > 0);
+    }
 }
 
 fn main() {
