@@ -25,6 +25,7 @@ static bool output_connect(const struct goroutines *goroutines, const struct pla
 
 	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
 	attr.disabled = 0;
+	attr.exclude_kernel = plan->attr.exclude_kernel;
 	attr.sample_period = 1;
 	attr.sample_type = plan->attr.sample_type;
 	attr.sample_regs_user = plan->attr.sample_regs_user;

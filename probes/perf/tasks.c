@@ -168,7 +168,8 @@ static void fork_apply(struct tasks *tasks, const struct perf_record *record)
 	thread_rename(child, name.text);
 	child->process->epoch = tasks->epoch;
 	if (record->pid != record->parent.pid) {
-		child->process->in_exec = child->process->examined = false;
+		child->process->phase = EXEC_DONE;
+		child->process->examined = false;
 		spaces_fork(tasks->spaces, record->parent.pid, record->pid);
 	}
 }
@@ -184,10 +185,20 @@ static void comm_apply(struct tasks *tasks, const struct perf_record *record)
 	/* A thread that execs takes the place of the leader, whose exit has been recorded. */
 	thread->ended = false;
 	g_clear_pointer(&thread->sources, g_free);
-	process->in_exec = true;
+	process->phase = EXEC_EMPTY;
 	process->examined = false;
 	process->epoch = tasks->epoch;
 	spaces_exec(tasks->spaces, record->pid);
+}
+
+static void mapping_apply(struct tasks *tasks, const struct perf_record *record)
+{
+	struct sampled_process *process = tasks_thread(tasks, record->pid, record->tid)->process;
+	const struct mapping *mapping = &record->map.mapping;
+
+	if (process->phase != EXEC_DONE)
+		process->phase = g_str_equal(mapping->path, MODULE_VDSO) ? EXEC_DONE : EXEC_LOADING;
+	spaces_map(tasks->spaces, record->pid, mapping);
 }
 
 void tasks_apply(struct tasks *tasks, const struct perf_record *record)
@@ -199,16 +210,17 @@ void tasks_apply(struct tasks *tasks, const struct perf_record *record)
 	} else if (record->type == PERF_RECORD_EXIT) {
 		thread_end(tasks, record->tid);
 	} else if (record->type == PERF_RECORD_MMAP && record->map.executable && !record->kernel) {
-		tasks_thread(tasks, record->pid, record->tid)->process->in_exec = false;
-		spaces_map(tasks->spaces, record->pid, &record->map.mapping);
+		mapping_apply(tasks, record);
 	}
 }
 
 void tasks_unwind(struct tasks *tasks, const struct sampled_thread *thread,
 		  struct unwind_input *input, struct raw_stack *raw)
 {
+	if (!input->kernel_length)
+		thread->process->phase = EXEC_DONE;
 	/* The user's registers are still those of the program that is gone. */
-	if (thread->process->in_exec && input->kernel_length)
+	if (thread->process->phase != EXEC_DONE)
 		*input = (struct unwind_input){ .kernel = input->kernel,
 						.kernel_length = input->kernel_length };
 	spaces_unwind(tasks->spaces, thread->process->pid, input, raw);
@@ -252,9 +264,10 @@ bool tasks_survive_exit(struct tasks *tasks, const struct perf_record *record, b
 	struct sampled_thread *thread = thread_find(tasks, record->tid);
 
 	if (!thread || record->pid != record->tid ||
-	    !(thread->process->in_exec || (old_kernel && runs_with_privilege(record->pid))))
+	    !(thread->process->phase == EXEC_EMPTY ||
+	      (old_kernel && runs_with_privilege(record->pid))))
 		return false;
-	thread->process->in_exec = false;
+	thread->process->phase = EXEC_DONE;
 	thread->process->epoch = EPOCH_NEVER;
 	return true;
 }

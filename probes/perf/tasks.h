@@ -9,13 +9,19 @@ struct task_name {
 	char text[TASK_NAME_SIZE];
 };
 
+enum exec_phase {
+	EXEC_DONE,
+	EXEC_EMPTY,   /* the old program is gone, and nothing of the new one is mapped */
+	EXEC_LOADING, /* until the vdso, which comes last, or the first sample outside the kernel */
+};
+
 struct sampled_process {
 	pid_t pid;
 	struct task_name name;
 	unsigned threads;
 	unsigned epoch; /* in which its mappings were known to be whole */
-	bool in_exec;   /* the old program is gone, and the new one is not yet mapped */
-	bool examined;  /* the user's mark, which each exec clears */
+	enum exec_phase phase;
+	bool examined; /* the user's mark, which each exec clears */
 };
 
 struct sampled_thread {
