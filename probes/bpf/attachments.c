@@ -95,6 +95,9 @@ void attachments_add(GPtrArray *waiting, const struct note *note)
 		attachments->has_registers = true;
 		memcpy(attachments->registers, ((const struct registers_note *)note)->words,
 		       sizeof(attachments->registers));
+	} else if (note->type == NOTE_EXCERPT) {
+		attachments->excerpts[attachments->excerpts[0].size > 0] =
+			*(const struct excerpt_note *)note;
 	} else if (note->type == NOTE_KERNEL_STACK) {
 		memcpy(attachments->kernel, ((const struct kernel_stack_note *)note)->addresses,
 		       sizeof(attachments->kernel));

@@ -13,6 +13,7 @@ struct attachments {
 	uint64_t registers[REGISTER_WORDS];
 	GArray *pages; /* of struct page_note */
 	uint64_t kernel[KERNEL_FRAMES];
+	struct excerpt_note excerpts[2];
 };
 
 /* Of struct attachments *. */

@@ -15,22 +15,23 @@
 static __u64 last_credentials[CREDENTIAL_SLOTS];
 
 /* Reads up to the page's end first, since the next page may not be there. */
-GLOBAL int excerpt_read(struct excerpt *excerpt, __u64 address)
+GLOBAL int excerpt_attach(__u64 time, __u64 address)
 {
+	struct excerpt_note *excerpt =
+		address ? attachment_begin(NOTE_EXCERPT, time, sizeof(*excerpt)) : 0;
 	__u64 first = PAGE_BYTES - address % PAGE_BYTES;
 
-	if (!excerpt || !address)
+	if (!excerpt)
 		return 0;
 	OPAQUE(first);
 	if (first > EXCERPT_BYTES)
 		first = EXCERPT_BYTES;
-	if (bpf_probe_read_user(excerpt->bytes, first, (void *)address))
-		return 0;
 	excerpt->address = address;
 	excerpt->size = first;
 	if (first < EXCERPT_BYTES &&
 	    !bpf_probe_read_user(excerpt->bytes + first, EXCERPT_BYTES, (void *)address + first))
 		excerpt->size += EXCERPT_BYTES;
+	attachment_end(excerpt, !bpf_probe_read_user(excerpt->bytes, first, (void *)address));
 	return 0;
 }
 
@@ -135,15 +136,15 @@ GLOBAL int outcome_read(struct call_note *call, int via, __u64 target)
 		/* The input is better while it lasts: a short timer may have expired already. */
 		if (arguments[1] && arguments[1] == arguments[2])
 			timer_state_read(task, arguments[0], &call->state);
-		excerpt_read(&call->excerpts[0], arguments[1]);
+		excerpt_attach(call->note.time, arguments[1]);
 		return true;
 	case VIA_TIMER_CREATE:
 	case VIA_TIMER_SETTIME:
-		excerpt_read(&call->excerpts[0], arguments[1] * (via == VIA_TIMER_CREATE));
-		excerpt_read(&call->excerpts[1], arguments[2]);
+		excerpt_attach(call->note.time, arguments[1] * (via == VIA_TIMER_CREATE));
+		excerpt_attach(call->note.time, arguments[2]);
 		return true;
 	case VIA_PERF_EVENT_OPEN:
-		excerpt_read(&call->excerpts[0], arguments[0]);
+		excerpt_attach(call->note.time, arguments[0]);
 		file_attach(call->note.time, file_find(task, call->result));
 		return true;
 	case VIA_FCNTL:

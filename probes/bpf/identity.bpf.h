@@ -114,45 +114,61 @@ INLINE __u64 stamp_current(struct task_struct *current)
 struct ancestry_walk {
 	__u64 task;
 	__u64 stamp;
-	bool is_current;
 };
+
+GLOBAL int identity_texts_attach(__u64 time, __u64 task, int is_current)
+{
+	file_attach(time, (__u64)PEEK(task_struct, task, mm, exe_file));
+	arguments_attach(time, (__u64)PEEK(task_struct, task, group_leader), is_current);
+	return cgroup_attach(time, TEXT_CGROUP,
+			     (__u64)PEEK(task_struct, task, cgroups, dfl_cgrp, kn));
+}
+
+GLOBAL int identity_note_send(__u64 time, __u64 task, __u64 stamp, __u64 parent_stamp, int pid)
+{
+	__u64 leader = (__u64)PEEK(task_struct, task, group_leader);
+	struct identity_note *identity = attachment_begin(NOTE_IDENTITY, time, sizeof(*identity));
+
+	if (!identity) {
+		__sync_fetch_and_add(&losses.events, 1);
+		return false;
+	}
+	identity->note.pid = pid;
+	identity->stamp = stamp;
+	identity->parent_stamp = parent_stamp;
+	identity->start_ns = PEEK(task_struct, leader, start_boottime);
+	identity->inner_pid = inner_number(leader);
+	identity->uid = PEEK(task_struct, task, cred, uid.val);
+	identity->login_uid = bpf_core_field_exists(AS(task_struct, 0)->loginuid)
+				      ? PEEK(task_struct, task, loginuid.val)
+				      : -1;
+	bpf_core_read(identity->comm, sizeof(identity->comm), &AS(task_struct, leader)->comm);
+	attachment_end(identity, true);
+	*stamp_slot(stamp) = stamp;
+	return true;
+}
 
 static long identity_step(__u32 step, struct ancestry_walk *walk)
 {
-	__u64 task = walk->task;
-	__u64 leader = (__u64)PEEK(task_struct, task, group_leader);
-	__u64 parent = (__u64)PEEK(task_struct, leader, real_parent, group_leader);
-	__u64 time = bpf_ktime_get_ns();
-
 	if (*stamp_slot(walk->stamp) == walk->stamp)
 		return 1;
 
-	struct identity_note identity = {
-		.note = note_head(NOTE_IDENTITY, time, thread_number(leader), 0),
-		.stamp = walk->stamp,
-		.parent_stamp = thread_number(parent) ? stamp_other(parent) : 0,
-		.start_ns = PEEK(task_struct, leader, start_boottime),
-		.inner_pid = inner_number(leader),
-		.uid = PEEK(task_struct, task, cred, uid.val),
-		.login_uid = bpf_core_field_exists(AS(task_struct, 0)->loginuid)
-				     ? PEEK(task_struct, task, loginuid.val)
-				     : -1,
-	};
+	__u64 parent =
+		(__u64)PEEK(task_struct, walk->task, group_leader, real_parent, group_leader);
+	__u64 parent_stamp = thread_number(parent) ? stamp_other(parent) : 0;
+	__u64 time = bpf_ktime_get_ns();
 
-	bpf_core_read(identity.comm, sizeof(identity.comm), &AS(task_struct, leader)->comm);
-	file_attach(time, (__u64)PEEK(task_struct, task, mm, exe_file));
-	arguments_attach(time, leader, walk->is_current);
-	cgroup_attach(time, TEXT_CGROUP, (__u64)PEEK(task_struct, task, cgroups, dfl_cgrp, kn));
-	if (!SEND(identity, PRIORITY_VITAL))
+	identity_texts_attach(time, walk->task, walk->task == bpf_get_current_task());
+	if (!identity_note_send(time, walk->task, walk->stamp, parent_stamp,
+				process_number(walk->task)))
 		return 1;
-	*stamp_slot(walk->stamp) = walk->stamp;
-	*walk = (struct ancestry_walk){ parent, identity.parent_stamp, false };
-	return !identity.parent_stamp;
+	*walk = (struct ancestry_walk){ parent, parent_stamp };
+	return !parent_stamp;
 }
 
 GLOBAL int identity_send(__u64 task, __u64 stamp)
 {
-	struct ancestry_walk walk = { task, stamp, task == bpf_get_current_task() };
+	struct ancestry_walk walk = { task, stamp };
 
 	bpf_loop(1 + ANCESTORS, identity_step, &walk, 0);
 	return 0;

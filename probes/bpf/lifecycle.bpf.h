@@ -62,8 +62,8 @@ GLOBAL int process_join(__u64 task)
 	identity_send(leader, note.identity);
 	masks_read(leader, &note);
 	SEND(note, PRIORITY_VITAL);
-	return snapshot_send(leader, note.note.time,
-			     PART_HANDLERS | PART_TIMERS | PART_DESCRIPTORS | PART_THREAD);
+	process_state_send(leader, note.note.time);
+	return thread_state_send(leader, note.note.time);
 }
 
 INLINE bool clone_clears_handlers(struct task_struct *current)
@@ -155,7 +155,8 @@ int process_executed(__u64 *context)
 	SEND(note, PRIORITY_VITAL);
 	if (!now.credentials.dumpable)
 		SEND(now, PRIORITY_STEP);
-	snapshot_send(task, time, PART_TIMERS | PART_DESCRIPTORS);
+	timers_send(task, time);
+	descriptors_send(task, time);
 	return 0;
 }
 
@@ -216,9 +217,8 @@ int task_visited(struct bpf_iter__task *context)
 
 	if (!task || !is_watched(pid_of(task)))
 		return 0;
-	snapshot_send(address_of(task), bpf_ktime_get_ns(),
-		      task->pid == task->tgid
-			      ? PART_HANDLERS | PART_TIMERS | PART_DESCRIPTORS | PART_THREAD
-			      : PART_THREAD);
+	if (task->pid == task->tgid)
+		process_state_send(address_of(task), bpf_ktime_get_ns());
+	thread_state_send(address_of(task), bpf_ktime_get_ns());
 	return 0;
 }

@@ -51,6 +51,7 @@ enum note_type {
 	NOTE_REGISTERS,
 	NOTE_PAGE,
 	NOTE_KERNEL_STACK,
+	NOTE_EXCERPT,
 	/* The rest. */
 	NOTE_IDENTITY,
 	NOTE_SIGNAL,
@@ -156,7 +157,8 @@ struct delivery_note {
 };
 
 /* Some of the caller's memory, where a call's argument points. */
-struct excerpt {
+struct excerpt_note {
+	struct note note;
 	__u64 address;
 	__u64 size;
 	char bytes[2 * EXCERPT_BYTES];
@@ -176,7 +178,6 @@ struct call_note {
 	__s64 result;
 	struct call_state state;
 	struct credentials credentials;
-	struct excerpt excerpts[2];
 };
 
 struct fork_note {

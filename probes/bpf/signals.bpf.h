@@ -166,8 +166,6 @@ GLOBAL int origin_in_kernel(struct signal_note *signal, __u64 task)
 			signal->via = VIA_TRACER_EXIT;
 		else if (exiting && inner_number(bpf_get_current_task()) == 1)
 			signal->via = VIA_NAMESPACE;
-		else
-			memory_send(signal->note.time, task);
 		signal->detail = cpu_limit_reached(task, SIGKILL);
 		break;
 	case SIGXCPU:
@@ -243,23 +241,19 @@ GLOBAL int origin_with_info(struct signal_note *signal, struct signal_info *info
 }
 
 /* At light depth, nothing else would tell what was set up to send a fatal signal. */
-GLOBAL int source_snapshot_send(struct signal_note *signal, __u64 task)
+INLINE void source_snapshot_send(struct signal_note *signal, __u64 task)
 {
-	if (!signal)
-		return 0;
-
 	__u64 time = signal->note.time - 1;
 	int signo = signal->signo;
 
 	if (signal->via == VIA_DESCRIPTOR || signo == SIGIO)
-		snapshot_send(task, time, PART_DESCRIPTORS);
+		descriptors_send(task, time);
 	if (signal->via == VIA_SIGNAL_FRAME || signal->via == VIA_FAULT)
-		snapshot_send(task, time, PART_THREAD);
+		thread_state_send(task, time);
 	if (signo == SIGXFSZ || signo == SIGIO)
 		limit_snapshot_send(task, time, signo == SIGIO ? RLIMIT_SIGPENDING : RLIMIT_FSIZE);
 	else if (signo == SIGXCPU || (signo == SIGKILL && signal->via == VIA_UNKNOWN))
 		limit_snapshot_send(task, time, signal->detail);
-	return 0;
 }
 
 /*
@@ -304,9 +298,8 @@ INLINE bool current_is_sender(struct task_struct *current, const struct signal_n
 	       via == VIA_NAMESPACE || via == VIA_TRACER_EXIT || via == VIA_ORPHANED_GROUP;
 }
 
-/* Everything but a send by a process. */
-GLOBAL int kernel_signal_examine(struct signal_note *signal, __u64 info_address, __u64 task,
-				 int fatal)
+/* Everything but a send by a process. Returns whether the current task is the sender. */
+GLOBAL int kernel_signal_examine(struct signal_note *signal, __u64 info_address, __u64 task)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
 	struct signal_info info = { 0 };
@@ -324,16 +317,7 @@ GLOBAL int kernel_signal_examine(struct signal_note *signal, __u64 info_address,
 		signal->code = info.code;
 		origin_with_info(signal, &info, task);
 	}
-	if (current_is_sender(current, signal, &info)) {
-		signal->sender = identify(current);
-		signal->sender_tid = tid_of(current);
-	}
-
-	__u64 time = signal->note.time;
-
-	if (fatal && !settings.full && site_has_budget(time, task + signal->signo))
-		source_snapshot_send(signal, task);
-	return 0;
+	return current_is_sender(current, signal, &info);
 }
 
 /* The stack and the memory behind a signal that the current thread brought on itself. */
@@ -364,6 +348,19 @@ INLINE bool is_self_inflicted(const struct signal_note *signal)
 
 	return via == VIA_FAULT || via == VIA_SIGNAL_FRAME || via == VIA_PIPE ||
 	       via == VIA_SECCOMP || (via == VIA_LIMIT && signal->signo == SIGXFSZ);
+}
+
+/* What a caller that may supply its own siginfo put there. */
+GLOBAL int claim_read(struct signal_note *signal, __u64 info_address)
+{
+	struct signal_info info = { 0 };
+
+	if (!signal)
+		return 0;
+	bpf_probe_read_kernel(&info, sizeof(info), (void *)info_address);
+	signal->code = info.code;
+	signal->detail = info.code == SI_USER || info.code == SI_TKILL ? 0 : info.pid;
+	return 0;
 }
 
 INLINE void kernel_stack_attach(void *context, __u64 time)
@@ -410,13 +407,10 @@ int signal_generated(__u64 *context)
 	signal.note.actor = actor;
 	signal.via = send_call(current, plain[0], signo, &signal.scope);
 	if (signal.via) {
-		struct signal_info info = { 0, 0,
-					    signal.scope == SCOPE_THREAD ? SI_TKILL : SI_USER };
-
+		signal.code = signal.scope == SCOPE_THREAD ? SI_TKILL : SI_USER;
+		signal.detail = 0;
 		if (signal.via >= VIA_SIGQUEUE && plain[0])
-			bpf_probe_read_kernel(&info, sizeof(info), (void *)plain[0]);
-		signal.code = info.code;
-		signal.detail = info.code == SI_USER || info.code == SI_TKILL ? 0 : info.pid;
+			claim_read(&signal, plain[0]);
 		signal.sender = identify(current);
 		signal.sender_tid = tid_of(current);
 		if (is_watched(actor) &&
@@ -426,11 +420,18 @@ int signal_generated(__u64 *context)
 	} else {
 		if (!wanted)
 			return 0;
-		kernel_signal_examine(&signal, plain[0], plain[1], fatal);
-		if (is_self_inflicted(&signal))
+		if (kernel_signal_examine(&signal, plain[0], plain[1])) {
+			signal.sender = identify(current);
+			signal.sender_tid = tid_of(current);
+		}
+		if (fatal && !settings.full && site_has_budget(time, plain[1] + signo))
+			source_snapshot_send(&signal, plain[1]);
+		if (is_self_inflicted(&signal)) {
 			cause_attach(&signal, decisive);
-		else if (signo == SIGKILL && !signal.via)
+		} else if (signo == SIGKILL && !signal.via) {
+			memory_send(time, plain[1]);
 			kernel_stack_attach(context, time);
+		}
 	}
 	if (decisive) {
 		struct thread_slot *slot = thread_slot_take(task->pid);

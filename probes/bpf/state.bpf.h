@@ -4,14 +4,6 @@
 #include "probes/bpf/texts.bpf.h"
 
 #define DESCRIPTORS_MAX 65536
-#define FILES_REPORTED_MAX 64
-
-enum state_part {
-	PART_HANDLERS = 1,
-	PART_TIMERS = 2,
-	PART_DESCRIPTORS = 4,
-	PART_THREAD = 8, /* its alternate stack and parent-death signal */
-};
 
 /* As core/event.h numbers them. */
 #define DESCRIPTOR_ALL_KNOWN 7
@@ -161,7 +153,6 @@ struct state_walk {
 	__u64 time;
 	__u64 open_bits; /* of the table of descriptors */
 	int pid, tid;
-	__u32 reported;
 	__u32 abnormal;
 };
 
@@ -220,16 +211,38 @@ INLINE __u32 descriptor_count(__u64 task)
 	return count < DESCRIPTORS_MAX ? count : DESCRIPTORS_MAX;
 }
 
-GLOBAL int snapshot_send(__u64 task, __u64 time, int parts)
+INLINE struct state_walk state_walk_begin(__u64 task, __u64 time)
 {
-	struct state_walk walk = { task, time, 0, process_number(task), thread_number(task) };
+	return (struct state_walk){ task, time, 0, process_number(task), thread_number(task) };
+}
 
-	bpf_loop(parts & PART_HANDLERS ? 64 : 0, handler_step, &walk, 0);
-	bpf_loop(parts & PART_TIMERS ? TIMER_POSIX : 0, timer_step, &walk, 0);
-	bpf_loop(parts & PART_DESCRIPTORS ? descriptor_count(task) : 0, descriptor_step, &walk, 0);
-	if (!(parts & PART_THREAD))
-		return 0;
+/* Each part of a snapshot has a function of its own, to spare the 512 bytes of stack. */
 
+GLOBAL int handlers_send(__u64 task, __u64 time)
+{
+	struct state_walk walk = state_walk_begin(task, time);
+
+	return bpf_loop(64, handler_step, &walk, 0);
+}
+
+GLOBAL int timers_send(__u64 task, __u64 time)
+{
+	struct state_walk walk = state_walk_begin(task, time);
+
+	return bpf_loop(TIMER_POSIX, timer_step, &walk, 0);
+}
+
+GLOBAL int descriptors_send(__u64 task, __u64 time)
+{
+	struct state_walk walk = state_walk_begin(task, time);
+
+	return bpf_loop(descriptor_count(task), descriptor_step, &walk, 0);
+}
+
+/* Its alternate stack and its parent-death signal. */
+GLOBAL int thread_state_send(__u64 task, __u64 time)
+{
+	struct state_walk walk = state_walk_begin(task, time);
 	struct state_note note = state_blank(&walk, VIA_SIGALTSTACK, 0);
 
 	altstack_state_read(task, &note.state);
@@ -242,9 +255,16 @@ GLOBAL int snapshot_send(__u64 task, __u64 time, int parts)
 	return 0;
 }
 
+INLINE void process_state_send(__u64 task, __u64 time)
+{
+	handlers_send(task, time);
+	timers_send(task, time);
+	descriptors_send(task, time);
+}
+
 GLOBAL int limit_snapshot_send(__u64 task, __u64 time, __u32 resource)
 {
-	struct state_walk walk = { task, time, 0, process_number(task), thread_number(task) };
+	struct state_walk walk = state_walk_begin(task, time);
 	struct state_note note = state_blank(&walk, VIA_SETRLIMIT, resource);
 
 	limit_state_read(task, resource, &note.state);
@@ -266,16 +286,16 @@ static long file_step(__u32 fd, struct state_walk *walk)
 			  : type != MODE_FIFO)
 		return 0;
 	file_attach(walk->time, file);
-	SEND(note, walk->abnormal ? PRIORITY_VITAL : PRIORITY_STEP);
-	return ++walk->reported >= FILES_REPORTED_MAX;
+	SEND(note, PRIORITY_STEP);
+	return 0;
 }
 
 GLOBAL int files_send(__u64 time, int abnormal)
 {
 	__u64 task = bpf_get_current_task();
-	struct state_walk walk = { task, time,    0, process_number(task), thread_number(task),
-				   0,    abnormal };
+	struct state_walk walk = state_walk_begin(task, time);
 
+	walk.abnormal = abnormal;
 	bpf_loop(descriptor_count(task), file_step, &walk, 0);
 	return 0;
 }

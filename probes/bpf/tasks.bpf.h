@@ -62,7 +62,9 @@ GLOBAL int thread_number(__u64 task)
 
 GLOBAL int process_number(__u64 task)
 {
-	return thread_number((__u64)PEEK(task_struct, task, group_leader));
+	if (!settings.pid_namespace)
+		return PEEK(task_struct, task, tgid);
+	return pid_number((__u64)PEEK(task_struct, task, group_leader, thread_pid));
 }
 
 /* The same for a task that can be read directly, which is much faster. */

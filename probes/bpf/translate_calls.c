@@ -7,10 +7,10 @@
 
 static bool excerpts_read(void *context, uint64_t address, void *buffer, size_t size)
 {
-	const struct call_note *note = context;
+	const struct attachments *attachments = context;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(note->excerpts); i++) {
-		const struct excerpt *excerpt = &note->excerpts[i];
+	for (size_t i = 0; attachments && i < G_N_ELEMENTS(attachments->excerpts); i++) {
+		const struct excerpt_note *excerpt = &attachments->excerpts[i];
 		uint64_t offset = address - excerpt->address;
 
 		if (offset < excerpt->size) {
@@ -50,7 +50,7 @@ void call_translate(struct translator *translator, const struct note *note,
 
 	memcpy(raw.arguments, call->arguments, sizeof(raw.arguments));
 	if (!raw.state.valid)
-		call_state_read(&raw, note->compat, excerpts_read, (void *)call);
+		call_state_read(&raw, note->compat, excerpts_read, (void *)attachments);
 	if (!call_decode(&raw, identities_find(translator->identities, call->caller), &event))
 		return;
 	if (event.type == EVENT_CREDENTIALS)

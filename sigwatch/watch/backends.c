@@ -9,6 +9,9 @@ static const struct backend *const known[] = { &bpf_backend, &ptrace_backend, &a
 static enum depth depth_choose(const struct watch_options *options, const struct backend *backend,
 			       bool wide)
 {
+	/* Audit hooks only the calls that send. */
+	if (backend == &audit_backend)
+		return DEPTH_LIGHT;
 	if (options->depth)
 		return options->depth;
 	if (wide || options->need == WATCHER_IF_CHEAP ||
