@@ -14,7 +14,7 @@ PERF_RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "-F", RATE, "-
 CHURN = """
 import json
 rows = [{"id": n, "name": f"row {n}", "tags": list(range(n % 9))} for n in range(2000)]
-for _ in range(400):
+for _ in range(1000):
     json.loads(json.dumps(rows))
 """
 QUERY = """

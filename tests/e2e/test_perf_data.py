@@ -14,6 +14,7 @@ RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event", "
           "--call-graph", "dwarf", "-o", "perf.data"]
 OWN_FUNCTIONS = {"_start", "main", "sixty", "thirty", "ten", "spin"}
 SAMPLE = 9
+COMPRESSED = 81
 DATA_SECTION = 40
 
 
@@ -70,7 +71,9 @@ def test_agrees_with_perf_script(whole):
     assert not damage(whole)
 
 
-@pytest.mark.parametrize("options", ["-z", "-o - >perf.data", "-z -o - >perf.data", "-e faults"])
+@pytest.mark.parametrize("options", [
+    "-z", "-o - >perf.data", "-z -o - >perf.data", "-e faults", "--buildid-mmap -k mono",
+    "--data --sample-cpu --sample-identifier --weight --raw-samples"])
 def test_other_forms(options):
     run("sh", "-c", f"{' '.join(RECORD)} {options} -- {SAMPLED} children 5 20")
     counts = stacks("perf.data")
@@ -108,6 +111,18 @@ def test_cut_anywhere(whole):
         assert reason in damage("cut.data")
     pathlib.Path("cut.data").write_bytes(data[:60])
     assert "within its header" in run(COLLECT, "report", "cut.data", status=1).stderr
+
+
+def test_compressed_file_that_is_cut_or_corrupt():
+    run(*RECORD, "-z", "--", SAMPLED, "split", 200)
+    data = pathlib.Path("perf.data").read_bytes()
+    pieces = [at for at, kind in records(data) if kind == COMPRESSED]
+    middle = pieces[len(pieces) // 2]
+    pathlib.Path("cut.data").write_bytes(data[:middle + 8])
+    pathlib.Path("corrupt.data").write_bytes(data[:middle + 8] + b"\xff" * 3 + data[middle + 11:])
+    samples = profile("cut.data")["samples"]
+    assert 0 < samples == profile("corrupt.data")["samples"] < profile("perf.data")["samples"]
+    assert "promises" in damage("cut.data") and "compressed stream" in damage("corrupt.data")
 
 
 @pytest.mark.parametrize("header", [bytes(8), struct.pack("IHH", SAMPLE, 0, 0), b"\xff" * 8])
