@@ -183,13 +183,15 @@ with_auditd() {
 	wrapper='setpriv --bounding-set=-bpf,-sys_admin,-perfmon' && launch listening && wrapper=
 	finish listening
 
-	audit_crasher thread &
+	prlimit --core=unlimited audit_crasher thread &
 	crasher=$!
 	wait $crasher
 	await grep -q "ANOM_ABEND.* pid=$crasher " /var/log/audit/audit.log
 	sigwatch explain --json --pid "$target" >searched-kill.json
 	sigwatch explain --json --pid $crasher >searched-crash.json
 	sigwatch explain --pid $crasher >searched-crash.txt
+	cp /var/log/audit/audit.log .
+	dmesg >dmesg.txt
 }
 
 wrapper=
