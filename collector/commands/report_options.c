@@ -1,6 +1,7 @@
 /* Reads the filters and the options about names. */
 #include "collector/commands/report_options.h"
 
+#include "core/files.h"
 #include "core/text.h"
 
 #include <errno.h>
@@ -77,11 +78,32 @@ bool reading_check(struct reading *reading, GError **error)
 	return times_check(reading, error);
 }
 
+/* A pipe can be read only once, so it gets the benefit of the doubt, as a folder does. */
+static bool may_have_samples(const char *path)
+{
+	bool regular = !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+	g_autoptr(GBytes) bytes = regular ? input_load(path, NULL) : NULL;
+	size_t size = 0;
+	const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+
+	return !size || recording_detect(data, size) || perf_data_importer.detect(data, size);
+}
+
 struct inputs *reading_open(const struct reading *reading, const char *const *paths, GError **error)
 {
-	return inputs_open(paths,
-			   &(struct import_options){ (const char *const *)reading->search_dirs },
-			   error);
+	struct import_options options = { (const char *const *)reading->search_dirs };
+	g_autoptr(Inputs) inputs = inputs_open(paths, &options, error);
+
+	/* Any text opens as a log, and would fail only after an old output was replaced. */
+	for (const char *const *path = paths; inputs && *path; path++)
+		if (may_have_samples(*path))
+			return g_steal_pointer(&inputs);
+	if (inputs)
+		fail(error, EINVAL,
+		     "%s is not a recording or a perf.data file; sigwatch explain reads logs and "
+		     "cores",
+		     *paths);
+	return NULL;
 }
 
 bool reading_filter(const struct reading *reading, const struct inputs *inputs,

@@ -58,7 +58,7 @@ struct report *report_new(const struct report_options *options, FILE *stream);
 void report_free(struct report *report);
 
 /* An event sink's function, with the report as its context. Give it events and samples. */
-void report_add(void *report, const struct event *event);
+void report_add(void *context, const struct event *event);
 
 /* Call once, after the last event. Failed writes are left for the stream's closer to find. */
 bool report_write(struct report *report, GError **error);

@@ -123,6 +123,9 @@ void roster_note(struct roster *roster, const struct event *event)
 			event->type == EVENT_EXEC ? event->exec.identity : event->process.identity;
 
 		actor->process->watched = true;
+		if (event->type == EVENT_EXEC && actor->own_program)
+			actor->former = actor->name;
+		actor->own_program = event->type == EVENT_EXEC || !event->process.launched;
 		actor_rename(actor->process, identity ? identity->comm : NULL);
 	} else if (event->type == EVENT_FORK) {
 		fork_note(roster, actor, event);

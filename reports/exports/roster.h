@@ -11,6 +11,8 @@ struct actor {
 	pid_t pid;
 	pid_t tid;
 	const char *name;      /* the last known; interned, or NULL */
+	const char *former;    /* the program that ran before the last exec, if it was its own */
+	bool own_program;      /* and no longer a copy of its parent or of our launcher */
 	struct actor *process; /* itself, for a main thread */
 	struct actor *earlier; /* that had the same tid before */
 	uint64_t born;         /* 0 if before the recording, or unknown */

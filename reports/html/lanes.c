@@ -75,10 +75,13 @@ static json_t *lane_json(const struct claim *claim, const struct profile *profil
 {
 	const struct actor *actor = claim->actor;
 	bool thread = actor != actor->process;
+	g_autofree char *name =
+		actor->former && actor->former != actor->name
+			? g_strdup_printf("%s → %s", actor->former, actor_name(actor))
+			: g_strdup(actor_name(actor));
 	uint64_t ended = actor->ended ?: actor->process->ended;
 
-	return json_pack("{so so sb sb sI sI}", "name",
-			 data_text(actor_name(actor), NAME_LENGTH_MAX), "id",
+	return json_pack("{so so sb sb sI sI}", "name", data_text(name, NAME_LENGTH_MAX), "id",
 			 actor->pid >= PID_KERNEL
 				 ? json_string("")
 				 : json_sprintf("%s %d", thread ? "tid" : "pid", actor->tid),

@@ -73,8 +73,10 @@ static json_t *facts_json(const struct report *report)
 		return facts;
 	if (start->command && *start->command)
 		fact_add(facts, "Command",
-			 report->options.with_arguments ? text_command(start->command)
-							: g_strdup(*start->command));
+			 report->options.with_arguments
+				 ? text_command(start->command)
+				 : g_strconcat(*start->command, start->command[1] ? " …" : "",
+					       NULL));
 	fact_add(facts, "Recorded", date_describe(start->wall_time));
 	fact_add(facts, "Length", text_duration(profile->last_time - profile->origin.time));
 	fact_add(facts, "Host", g_strdup(start->host));

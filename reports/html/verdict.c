@@ -58,10 +58,12 @@ static void identity_append(GString *text, const json_t *identity)
 	g_ptr_array_add(words, NULL);
 
 	g_autofree char *command = text_command((const char *const *)words->pdata);
+	const char *name = *command ? command : text_at(identity, "exe") ?: text_at(identity, "comm");
 
-	g_string_append_printf(text, "%s (pid %lld)",
-			       *command ? command : text_at(identity, "exe") ?: text_at(identity, "comm") ?: "?",
-			       number_at(identity, "pid"));
+	if (name)
+		g_string_append_printf(text, "%s (pid %lld)", name, number_at(identity, "pid"));
+	else
+		g_string_append_printf(text, "pid %lld", number_at(identity, "pid"));
 }
 
 static void culprit_append(GString *text, const json_t *culprit)
@@ -79,7 +81,10 @@ static void frame_append(GString *text, const json_t *frame)
 {
 	g_autofree char *module = g_path_get_basename(text_at(frame, "module") ?: "?");
 
-	g_string_append(text, text_at(frame, "function") ?: module);
+	if (text_at(frame, "function"))
+		g_string_append(text, text_at(frame, "function"));
+	else
+		g_string_append_printf(text, "%s+%s", module, text_at(frame, "offset") ?: "?");
 }
 
 static void moment_append(GString *text, const json_t *moment)
@@ -126,7 +131,11 @@ static json_t *remarks_json(const json_t *verdict)
 		list_remark_add(remarks, "Started by", json_object_get(culprit, "ancestors"), " ← ",
 				identity_append);
 	}
-	list_remark_add(remarks, "Stack", json_object_get(culprit, "stack"), " ← ", frame_append);
+	/* Where it crashed. Other stacks are in the steps. */
+	if (!g_strcmp0(text_at(culprit, "via"), via_name(VIA_FAULT)) ||
+	    !g_strcmp0(text_at(verdict, "cause"), "self-signal"))
+		list_remark_add(remarks, "Stack", json_object_get(culprit, "stack"), " ← ",
+				frame_append);
 	list_remark_add(remarks, "Last samples", json_object_get(verdict, "last_moments"), ", ",
 			moment_append);
 	list_remark_add(remarks, "May be incomplete", json_object_get(verdict, "unfinished_files"),
@@ -159,6 +168,8 @@ static enum rank verdict_rank(const json_t *verdict)
 {
 	bool principal = json_is_true(json_object_get(verdict, "principal"));
 
+	if (!g_strcmp0(text_at(verdict, "kind"), "unfinished-file"))
+		return RANK_UNTOLD; /* its death's story lists the files */
 	if (text_at(verdict, "kind"))
 		return g_strcmp0(text_at(verdict, "severity"), "warning") ? RANK_NOTE
 									  : RANK_WARNING;
@@ -168,20 +179,35 @@ static enum rank verdict_rank(const json_t *verdict)
 	return principal ? RANK_OWN_EXIT : RANK_UNTOLD;
 }
 
-static json_t *story_json(struct telling *telling, const json_t *verdict, enum rank rank)
+static json_t *finding_json(struct telling *telling, const json_t *finding)
 {
-	bool death = rank < RANK_WARNING;
-	const char *tone = !death ? text_at(verdict, "severity")
-			   : json_is_true(json_object_get(verdict, "abnormal")) ? "death"
-										: "calm";
+	const char *comm = text_at(finding, "comm"), *summary = text_at(finding, "summary") ?: "";
+	g_autofree char *headline = comm ? g_strdup_printf("%s (pid %lld): %s", comm,
+							   number_at(finding, "pid"), summary)
+					 : NULL;
 
-	return json_pack("{ss so so so so so so si}", "tone", tone, "name",
-			 member_json(verdict, death ? "cause" : "kind"), "grade",
-			 member_json(verdict, death ? "certainty" : "severity"), "headline",
-			 member_json(verdict, death ? "headline" : "summary"), "detail",
-			 death ? member_json(verdict, "summary") : json_null(), "steps",
-			 steps_json(telling, json_object_get(verdict, "chain")), "remarks",
-			 remarks_json(verdict), "alike", 0);
+	return json_pack("{so so so so so so}", "tone", member_json(finding, "severity"), "name",
+			 member_json(finding, "kind"), "grade", member_json(finding, "severity"),
+			 "headline", data_text(headline ?: summary, TEXT_LENGTH_MAX), "steps",
+			 steps_json(telling, json_object_get(finding, "chain")), "remarks",
+			 remarks_json(finding));
+}
+
+static json_t *death_json(struct telling *telling, const json_t *death)
+{
+	bool abnormal = json_is_true(json_object_get(death, "abnormal"));
+
+	if (!abnormal && !number_at(death, "signo") &&
+	    !g_strcmp0(text_at(death, "certainty"), "proven"))
+		return json_pack("{ss so s[] s[]}", "tone", "calm", "headline",
+				 member_json(death, "headline"), "steps", "remarks");
+	return json_pack("{ss so so so so so so sI}", "tone", abnormal ? "death" : "note", "name",
+			 member_json(death, "cause"), "grade", member_json(death, "certainty"),
+			 "headline", member_json(death, "headline"), "detail",
+			 member_json(death, "summary"), "steps",
+			 steps_json(telling, json_object_get(death, "chain")), "remarks",
+			 remarks_json(death), "died",
+			 (json_int_t)data_time(telling->profile, number_at(death, "time")));
 }
 
 /* Verdicts that differ only in the process are told once. */
@@ -197,12 +223,9 @@ static void verdict_tell(struct telling *telling, const json_t *verdict, enum ra
 		json_object_set_new(story, "alike", json_integer(number_at(story, "alike") + 1));
 	} else if (json_array_size(telling->stories) < STORIES_MAX &&
 		   telling->bytes < BUDGET_VERDICT) {
-		story = story_json(telling, verdict, rank);
+		story = rank < RANK_WARNING ? death_json(telling, verdict)
+					    : finding_json(telling, verdict);
 		telling->bytes += data_size(story);
-		if (rank < RANK_OWN_EXIT)
-			json_object_set_new(story, "died",
-					    json_integer(data_time(telling->profile,
-								   number_at(verdict, "time"))));
 		json_object_set(telling->by_likeness, likeness, story);
 		json_array_append_new(telling->stories, story);
 	} else {
@@ -226,10 +249,9 @@ static void calm_tell(const struct report *report, json_t *stories)
 
 	for (char **line = lines; *line && **line; line++)
 		g_string_append_printf(opening, "%s%s", opening->len ? " " : "", *line);
-	json_array_append_new(stories, json_pack("{ss sn sn so sn s[] s[] si}", "tone", "note",
-						 "name", "grade", "headline",
-						 data_text(opening->str, TEXT_LENGTH_MAX), "detail",
-						 "steps", "remarks", "alike", 0));
+	json_array_append_new(stories, json_pack("{ss so s[] s[]}", "tone", "note", "headline",
+						 data_text(opening->str, TEXT_LENGTH_MAX), "steps",
+						 "remarks"));
 }
 
 json_t *verdict_part(const struct report *report, struct sieve *sieve, json_t *notes)

@@ -38,7 +38,7 @@ struct ending;
 struct ending *ending_new(pid_t pid);
 
 /* An event sink's function, with the ending as its context. */
-void ending_add(void *ending, const struct event *event);
+void ending_add(void *context, const struct event *event);
 
 /*
  * Narrows `filter` to the `span` before the last death by a signal, else before the last exit,

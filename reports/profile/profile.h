@@ -52,7 +52,7 @@ struct profile *profile_new(const struct filter *filter, bool timed);
 void profile_free(struct profile *profile);
 
 /* An event sink's function, with the profile as its context. Takes any event. */
-void profile_add(void *profile, const struct event *event);
+void profile_add(void *context, const struct event *event);
 
 /* As stack_new, for a bucket. */
 struct stack *profile_stack_new(struct profile *profile, uint32_t depth, enum stack_end end);

@@ -1,5 +1,6 @@
 """Recordings whose every sample and event is known, written by scripted_recording."""
 import os
+import re
 
 from harness import PROGRAMS, run
 
@@ -20,7 +21,7 @@ HOSTILE = [
 def write(path, lines):
     def escaped(field):
         raw = field if isinstance(field, bytes) else str(field).encode()
-        return "".join(f"\\{byte:03o}" for byte in raw)
+        return re.sub(rb"[^ -\[\]-~]", lambda byte: b"\\%03o" % byte[0][0], raw).decode()
 
     script = "".join("\t".join(map(escaped, line)) + "\n" for line in lines)
     run(PROGRAMS / "scripted_recording", path, input=script)

@@ -137,6 +137,17 @@ def test_extension_chooses_the_format_and_the_file_is_private(name, start):
     assert os.stat(name).st_mode & 0o777 == 0o600
 
 
+def test_page_of_swollen_names_stays_small():
+    lines = [("start", 0), scripts.CPU_CLOCK]
+    for pid in range(100, 3100):
+        name = f"{pid}{'<' * 450}"
+        lines += [("process", pid, pid, name, name), ("handler", pid, pid, 10, name, name),
+                  scripts.samples(4, 1, name, pid, pid), ("exit", 5000 + pid, pid, 9)]
+    page = export(scripts.write("a.swr", lines + [("end", 9000)]), "html")
+    assert len(page) < 10e6
+    assert b"events are shown" in page and b"more deaths and findings are left out" in page
+
+
 def assert_inert(text):
     assert not [letter for letter in text.replace("\n", "")
                 if unicodedata.category(letter) in ("Cc", "Cf")]

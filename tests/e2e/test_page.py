@@ -191,6 +191,16 @@ def test_large_recording_is_thinned_openly_and_keeps_its_totals(page):
     assert "SIGKILL" in page.focused()
 
 
+def test_last_paths_before_the_death_survive_thinning(page):
+    page.open(scripts.write("a.swr", [
+        ("start", 0), scripts.CPU_CLOCK, ("process", 0, 100, "orders", "/a"),
+        ("crowd", 0, 60000, 100, 100, "orders", 20000), scripts.samples(61000, 1, "once only"),
+        ("exit", 61002 * scripts.MS, 100, 11), ("end", 70000 * scripts.MS)]))
+    assert "[rare calls]" in page.find("#notes").text
+    page.find("#range-last").click()
+    assert page.texts(".box") == ["all samples", "once", "only"]
+
+
 def test_many_processes_share_a_lane(page):
     lines = [("start", 0), scripts.CPU_CLOCK]
     for pid in range(1000, 1300):

@@ -182,5 +182,5 @@ def test_mistakes_destroy_nothing(shop):
     old.write_text("kept")
     recorded = other.read_bytes()
     assert "won't write over" in run(COLLECT, "report", "-o", other, status=1).stderr
-    run(COLLECT, "report", COLLECT.parent / "missing", "-o", old, status=1)
+    run(COLLECT, "report", "/etc/passwd", "-o", old, status=1)
     assert (other.read_bytes(), old.read_text()) == (recorded, "kept")

@@ -25,7 +25,7 @@ static void emit(struct event *event)
 
 static long number(const char *text)
 {
-	return strtol(text, NULL, 10);
+	return g_ascii_strtoll(text, NULL, 10);
 }
 
 static const struct module *module_of(const char *path)

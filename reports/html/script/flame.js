@@ -3,7 +3,7 @@ import { byId, control, make, showTip } from "./dom.js";
 import { baseName, counted, duration, percent, seconds, shortName } from "./figures.js";
 import { layOutFlame, neighbourBox } from "./flame_layout.js";
 
-const ROW_HEIGHT = 20;
+const ROW_HEIGHT = 18;
 const LABEL_PIXELS_MIN = 36;
 const LETTER_PIXELS = 7.4;
 const MODULE_COLOURS = 6;

@@ -3,6 +3,8 @@ import { measureActivity } from "./activity.js";
 import { LANE_HEIGHT, laneMiddle } from "./scale.js";
 
 const BAND_HEIGHT = 20;
+const DEATH_ROOM = 14;
+const LABEL_GAP = 9;
 const MARK_PITCH = 9;
 
 /** @typedef {{ glyph: string, colour: string, legend: string }} Mark */
@@ -45,6 +47,8 @@ export class Painter {
      * @type {Entry[]}
      */
     this.painted = [];
+    /** @type {{ lane: number, left: number, right: number }[]} */
+    this.covered = [];
     canvas.width = scale.width * devicePixelRatio;
     canvas.height = this.height * devicePixelRatio;
     canvas.style.height = `${this.height}px`;
@@ -105,14 +109,22 @@ export class Painter {
     const arrows = plain.filter(entry => entry.type === "signal");
     const strong = [...cited.keys()].filter(entry => this.scale.shows(entry.time));
 
-    this.pen.globalAlpha = arrows.length > 40 ? 0.25 : 0.9;
-    for (const entry of arrows) this.paintArrow(entry, this.colour("signal"), 1);
+    for (const entry of arrows) {
+      this.pen.globalAlpha = arrows.length > 40 || entry.signal === "SIGCHLD" ? 0.3 : 0.9;
+      this.paintArrow(entry, this.colour("signal"), 1);
+    }
     this.pen.globalAlpha = 1;
-    for (const entry of [...plain, ...strong]) if (entry.type !== "signal") this.paintMark(entry);
+    const marks = [...plain, ...strong].filter(entry => entry.type !== "signal");
+    const deaths = new Map(marks.filter(entry => markOf(entry) === MARKS.death)
+      .map(entry => [entry.lane, entry]));
+    for (const entry of marks) this.paintMark(entry, deaths.get(entry.lane));
     const tone = this.colour(this.recording.choices.story.tone === "death" ? "fatal" : "warning");
     const citedArrows = strong.filter(entry => entry.type === "signal");
-    for (const entry of citedArrows) this.paintArrow(entry, tone, 2);
-    this.paintLabels(citedArrows.reverse(), tone, arrows);
+    citedArrows.reverse().forEach((entry, index) => {
+      this.paintArrow(entry, tone, 2);
+      this.paintLabel(entry, tone, !index);
+    });
+    this.paintLabels(arrows);
     this.painted = [...strong, ...plain];
   }
 
@@ -140,35 +152,45 @@ export class Painter {
   }
 
   /**
-   * Names the cited signals, and the first of each other kind, where there is room.
-   * @param {Entry[]} cited
-   * @param {string} tone
-   * @param {Entry[]} others
+   * Names a signal beside the start of its arrow, on whichever side has room.
+   * @param {Entry} entry
+   * @param {string} colour
+   * @param {boolean} insist Even where there is none.
    */
-  paintLabels(cited, tone, others) {
-    /** @type {{ lane: number, left: number, right: number }[]} */
-    const placed = [];
-    const named = new Set();
+  paintLabel({ time, signal = "", lane: receiver, from: lane = receiver }, colour, insist) {
     this.pen.font = "600 11px system-ui, sans-serif";
     this.pen.textAlign = "left";
-    for (const entry of [...cited, ...others]) {
-      const { signal = "", lane: receiver, from: lane = receiver } = entry;
-      const name = signal === "0" ? "signal 0" : signal;
-      const x = this.scale.x(entry.time);
-      const width = this.pen.measureText(name).width;
-      const left = x - width - 9 < 0 ? x + 9 : x - width - 9;
-      const right = left + width;
-      const collides = placed.some(other =>
-        other.lane === lane && other.left < right + 6 && other.right > left - 6);
-      if (collides || (named.has(`${lane} ${name}`) && !cited.includes(entry))) continue;
-      if (!cited.includes(entry)) named.add(`${lane} ${name}`);
-      placed.push({ lane, left, right });
-      this.paintText(name, left, lane, cited.includes(entry) ? tone : this.colour("signal"));
+    const x = this.scale.x(time);
+    const { width } = this.pen.measureText(signal);
+    const sides = [x - width - LABEL_GAP, x + LABEL_GAP]
+      .filter(side => side > 0 && side + width < this.scale.width);
+    const free = sides.filter(side => !this.covered.some(other =>
+      other.lane === lane && other.left < side + width && other.right > side));
+    const [left] = insist ? [...free, ...sides] : free;
+    if (left === undefined) return false;
+    this.covered.push({ lane, left: left - LABEL_GAP, right: left + width + LABEL_GAP });
+    this.paintText(signal, left, lane, colour);
+    return true;
+  }
+
+  /**
+   * Names the first of each kind in each lane. Every exit has its SIGCHLD, which needs no name.
+   * @param {Entry[]} arrows
+   */
+  paintLabels(arrows) {
+    const named = new Set();
+    for (const entry of arrows) {
+      const kind = `${entry.from} ${entry.signal}`;
+      if (entry.signal === "SIGCHLD" || named.has(kind)) continue;
+      if (this.paintLabel(entry, this.colour("signal"), false)) named.add(kind);
     }
   }
 
-  /** @param {Entry} entry */
-  paintMark(entry) {
+  /**
+   * @param {Entry} entry
+   * @param {Entry | undefined} death In its lane. What just precedes it steps aside.
+   */
+  paintMark(entry, death) {
     const mark = markOf(entry);
     if (!mark) return;
     if (entry.lane < 0) {
@@ -178,8 +200,10 @@ export class Painter {
     }
     this.pen.font = `${mark === MARKS.death ? 17 : 12}px sans-serif`;
     this.pen.textAlign = "center";
-    this.paintText(mark.glyph, this.scale.x(entry.time), Math.max(entry.lane, 0),
-      this.colour(mark.colour));
+    const limit = death && death !== entry ? this.scale.x(death.time) - DEATH_ROOM : Infinity;
+    const [x, lane] = [Math.min(this.scale.x(entry.time), limit), Math.max(entry.lane, 0)];
+    this.covered.push({ lane, left: x - MARK_PITCH / 2, right: x + MARK_PITCH / 2 });
+    this.paintText(mark.glyph, x, lane, this.colour(mark.colour));
   }
 
   /**

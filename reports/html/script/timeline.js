@@ -137,7 +137,7 @@ export class Timeline {
     const [selection, cursor] = [byId("selection"), byId("cursor")];
     const [left, right] = (span ? [span.from, span.to] : [0, 0])
       .map(time => Math.min(Math.max(scale.x(time), 0), scale.width));
-    selection.hidden = !span;
+    selection.hidden = !span || (span.from === scale.view.from && span.to === scale.view.to);
     selection.style.left = `${left}px`;
     selection.style.width = `${right - left}px`;
     cursor.hidden = !entry || !scale.shows(entry.time);

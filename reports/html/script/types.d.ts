@@ -10,16 +10,16 @@ interface Step {
 interface Story {
   tone: "death" | "warning" | "note" | "calm";
   /** The cause or the kind. */
-  name: string | null;
+  name?: string;
   /** The certainty or the severity. */
-  grade: string | null;
+  grade?: string;
   headline: string;
-  detail: string | null;
+  detail?: string;
   steps: Step[];
   /** Labelled closing lines, such as the fix. */
   remarks: [string, string][];
   /** How many more processes have the same story. */
-  alike: number;
+  alike?: number;
   died?: number;
 }
 

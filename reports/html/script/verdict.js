@@ -31,14 +31,14 @@ function stepItem(recording, story, step, index) {
  * @param {boolean} leads
  */
 function storyCard(recording, story, leads) {
-  const tags = make("span", "tags", make("code", "", story.name),
+  const tags = make("span", "tags", make("code", "", story.name || ""),
     !!story.grade && make("span", `grade ${story.grade}`, story.grade));
   const steps = story.steps.map((step, index) => stepItem(recording, story, step, index));
   const body = [
     !!story.detail && make("p", "", story.detail),
     steps.length > 0 && make("ol", "steps", ...steps),
     ...story.remarks.map(([label, text]) => make("p", "", make("b", "", label), text)),
-    story.alike > 0 && make("p", "quiet", `The same for ${counted(story.alike)} more.`),
+    !!story.alike && make("p", "quiet", `The same for ${counted(story.alike)} more.`),
   ];
   const classes = `story ${story.tone}`;
   return leads
