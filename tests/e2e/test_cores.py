@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from harness import PROGRAMS, PYTHON, SIGWATCH, explain, log, run, wait_for
+from harness import BUILD, PROGRAMS, PYTHON, SIGWATCH, explain, log, run, wait_for
 from stacks import LANGUAGES
 
 MAKER = PROGRAMS / "core_maker"
@@ -68,6 +68,13 @@ def assert_same_as_gdb(program, core):
 @pytest.mark.parametrize("way", ["fault", "abort", "handled"])
 def test_stacks_are_gdbs(way):
     assert_same_as_gdb(MAKER, dump(MAKER, way))
+
+
+@pytest.mark.parametrize("name", ["bad-instruction", "crash-reporter", "crashing-sampler",
+                                  "failed-assertion", "forbidden-call", "truncated-mapping"])
+def test_reproducers_are_as_in_gdb(name):
+    program = BUILD / "libexec" / "sigwatch" / name
+    assert_same_as_gdb(program, dump(program))
 
 
 def test_python_is_as_in_gdb():

@@ -23,7 +23,7 @@ def assert_whole(stops):
                          [(PYTHON, "-c", BUSY_PYTHON), ("sqlite3", ":memory:", BUSY_SQL)],
                          ids=["python3", "sqlite3"])
 def test_agrees_with_libdw(command):
-    stops = trace("samples", 400, *command)
+    stops = trace("samples", 200, *command)
     assert len({tuple(stop.frames) for stop in stops}) >= 10
     assert [stop for stop in stops if stop.libdw == "differs" and stop.end == "complete"] == []
     # libdw gives up in a few places, such as frames that are found through %rbx.

@@ -4,7 +4,7 @@
  *
  *   trace_stacks signals COUNT CMD...   at each signal
  *   trace_stacks steps COUNT CMD...     at each instruction after the first signal
- *   trace_stacks samples COUNT CMD...   about every 200 microseconds
+ *   trace_stacks samples COUNT CMD...   after each 300 microseconds of its CPU time
  *
  * SEARCH_DIR names a folder of debug files. With FEW_REGISTERS, only ip and sp are known.
  */
@@ -112,6 +112,20 @@ static int next_stop(void)
 	return WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGSTOP ? 0 : WSTOPSIG(status);
 }
 
+/* Time on the clock would give a loaded machine the same stack again and again. */
+static void let_it_work(void)
+{
+	struct timespec start, now;
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &start))
+		return;
+	for (int i = 0; i < 1000 && !usleep(100) && !clock_gettime(clock, &now); i++)
+		if ((now.tv_sec - start.tv_sec) * NS_PER_S + now.tv_nsec - start.tv_nsec >
+		    300 * NS_PER_US)
+			break;
+}
+
 static void trace(const char *mode, int count)
 {
 	bool stepping = false;
@@ -120,7 +134,7 @@ static void trace(const char *mode, int count)
 	for (int signo = next_stop(); count && signo >= 0;) {
 		ptrace(stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, pid, 0, signo);
 		if (g_str_equal(mode, "samples")) {
-			usleep(200);
+			let_it_work();
 			kill(pid, SIGSTOP);
 		}
 		signo = next_stop();
