@@ -53,8 +53,9 @@ void testimony_clear(struct testimony *testimony)
 static enum sight sight_of(const struct plan *plan, const struct reproducer *reproducer,
 			   json_t *explanation)
 {
-	json_t *backends = json_object_get(json_object_get(explanation, "recording"), "backends");
-	bool light = !g_strcmp0(plan->depth, "light");
+	json_t *recording = json_object_get(explanation, "recording");
+	json_t *backends = json_object_get(recording, "backends");
+	bool light = !g_strcmp0(plan->depth ?: json_text(recording, "depth"), "light");
 	enum sight sight = 0;
 	json_t *backend;
 	size_t at;
@@ -67,9 +68,7 @@ static enum sight sight_of(const struct plan *plan, const struct reproducer *rep
 		if (g_str_equal(name, "bpf"))
 			sight |= light ? BPF_LIGHT : BPF_FULL;
 		else if (g_str_equal(name, "ptrace"))
-			sight |= light || (reproducer->method == METHOD_ATTACH && !plan->depth)
-					 ? PTRACE_LIGHT
-					 : PTRACE_FULL;
+			sight |= light ? PTRACE_LIGHT : PTRACE_FULL;
 		/* Unless it is named, audit has only the rules that the site happens to have. */
 		else if (g_str_equal(name, "audit") && plan->backend && strstr(plan->backend, name))
 			sight |= AUDIT;
@@ -113,8 +112,11 @@ static struct outcome outcome_of(const struct round *round, const struct reprodu
 	const char *skipped = reproducer->command ? NULL : run_note(run, NOTE_SKIPPED);
 	const char *observed = run_note(run, NOTE_OBSERVED);
 
-	if (skipped || testimony->refused)
-		return (struct outcome){ STATUS_SKIP, .detail = skipped ?: testimony->problem };
+	if (skipped)
+		return (struct outcome){ STATUS_SKIP, .detail = skipped };
+	if (testimony->refused)
+		return (struct outcome){ STATUS_SKIP, .observed = OBSERVED_NO_WATCHER,
+					 .detail = testimony->problem };
 	if (!reproducer->command && run_note(run, NOTE_BROKEN))
 		return (struct outcome){ STATUS_FAIL, .observed = "broken" };
 	if (!run->ended)

@@ -28,5 +28,7 @@ bool testimony_take(struct testimony *testimony, const struct round *round,
 
 void testimony_clear(struct testimony *testimony);
 
+#define auto_testimony __attribute__((cleanup(testimony_clear))) struct testimony
+
 void conclude(const struct round *round, const struct reproducer *reproducer, const struct run *run,
 	      const struct testimony *testimony, struct result *result);

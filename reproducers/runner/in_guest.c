@@ -217,7 +217,11 @@ bool plan_run_in_guest(const struct plan *plan, const char *path, struct matrix 
 	g_autoptr(GArray) tasks = tasks_list(plan);
 	g_autofree char *folder = g_strdelimit(g_strdup(results->kernel), "/", '_');
 	g_autofree char *keep = plan->keep ? g_build_filename(plan->keep, folder, NULL) : NULL;
-	struct guest guest = { &kernel, image, plan->kernel_arguments, plan->emulate,
+	/* Audit never sees a process that started before it was first turned on. */
+	bool audited = plan->backend && strstr(plan->backend, "audit");
+	g_autofree char *arguments =
+		g_strconcat(audited ? "audit=1 " : "", plan->kernel_arguments, NULL);
+	struct guest guest = { &kernel, image, arguments, plan->emulate,
 			       MAX(BOOT_LIMIT_NS, plan->limit_ns) };
 
 	progress_show(results->kernel);

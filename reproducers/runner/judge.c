@@ -11,10 +11,16 @@
 static const struct {
 	const char *cause, *vaguer;
 } generalisations[] = {
-	{ "exit-after-signal", "exit" },   { "stack-overflow", "fault" },
-	{ "mapped-file-fault", "fault" },  { "fault-in-handler", "fault" },
-	{ "altstack-too-small", "fault" }, { "altstack-too-small", "fault-in-handler" },
-	{ "handler-unloaded", "fault" },   { "pending-signal-survived-exec", "killed-by-process" },
+	{ "exit-after-signal", "exit" },
+	{ "stack-overflow", "fault" },
+	{ "mapped-file-fault", "fault" },
+	{ "fault-in-handler", "fault" },
+	{ "altstack-too-small", "fault" },
+	{ "altstack-too-small", "fault-in-handler" },
+	{ "handler-unloaded", "fault" },
+	{ "handler-unloaded", "fault-in-handler" },
+	{ "signal-queue-overflow", "unhandled-fd-signal" },
+	{ "pending-signal-survived-exec", "killed-by-process" },
 };
 
 struct trial {

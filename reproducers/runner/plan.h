@@ -11,7 +11,7 @@ struct plan {
 	int repeat;
 	uint64_t limit_ns; /* for each run */
 	const char *keep;  /* the folder for recordings, or NULL */
-	bool together;     /* share one watcher among all that are launched under it */
+	bool together;     /* one watcher for all that are launched, and one for all attached to */
 
 	/* For guests. */
 	const char *const *with; /* more programs, files and folders */
@@ -22,7 +22,8 @@ struct plan {
 /* Whether `together` covers it. */
 static inline bool reproducer_can_share(const struct reproducer *reproducer)
 {
-	return reproducer->method == METHOD_LAUNCH && !reproducer->backend;
+	return (reproducer->method == METHOD_LAUNCH || reproducer->method == METHOD_ATTACH) &&
+	       !reproducer->backend;
 }
 
 /* The time limit for a shared watcher. */

@@ -5,6 +5,9 @@
 
 #define REPEAT_MAX 10000
 
+/* What a skipped run observes if it is the watcher that can't work. */
+#define OBSERVED_NO_WATCHER "no watcher"
+
 /* Both rise with badness, and repeated runs keep the worst. */
 enum status {
 	STATUS_SKIP,

@@ -11,16 +11,10 @@ static void start_timer(void)
 		itimer_start(ITIMER_REAL, 10000);
 }
 
-static void sleeper(void)
-{
-	be_victim();
-	start_timer();
-	wait_forever();
-}
-
 static void bystander(void)
 {
 	prctl(PR_SET_NAME, IMPOSTOR_NAME);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	ready();
 	spin_forever();
 }
@@ -29,13 +23,12 @@ int main(void)
 {
 	cpu_set_t one;
 
+	be_victim();
 	/* On one CPU, the timer's interrupt is sure to find the bystander running. */
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
 	sched_setaffinity(0, sizeof(one), &one);
-
-	pid_t busy = process_start(bystander);
-
-	process_run(sleeper);
-	process_end(busy);
+	process_start(bystander);
+	start_timer();
+	wait_forever();
 }

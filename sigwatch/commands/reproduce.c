@@ -107,7 +107,7 @@ static bool reproducers_choose(char **names, json_t *baseline, GError **error)
 	size_t at;
 
 	g_strv_builder_addv(patterns, (const char **)names);
-	json_array_foreach(*names ? NULL : baseline, at, entry)
+	json_array_foreach (*names ? NULL : baseline, at, entry)
 		g_strv_builder_add(patterns, json_text(entry, "name"));
 	if (!*names && !baseline)
 		g_strv_builder_add(patterns, "*");
@@ -162,7 +162,9 @@ static int exit_status(const struct matrix *matrix)
 			if (baseline_path ? result->comparison == CHANGED
 					  : result->worst.status == STATUS_FAIL)
 				return EXIT_CHANGED;
-			if (result->before && !result->comparison)
+			if (baseline_path
+				    ? result->before && !result->comparison
+				    : g_str_equal(result->worst.observed, OBSERVED_NO_WATCHER))
 				status = EXIT_UNTESTABLE;
 			tested |= baseline_path ? result->comparison == SAME
 						: result->worst.status == STATUS_PASS;
@@ -194,7 +196,7 @@ static int plan_run(json_t *baseline)
 
 	if (status == EXIT_UNTESTABLE)
 		command_fail(status, baseline ? "not all that the baseline tested could be compared"
-					      : "a kernel ran none of the reproducers");
+					      : "a kernel could not be tested");
 	return status;
 }
 
