@@ -54,6 +54,9 @@ static inline bool death_was_passed_on(const struct death *death)
 	       death->first.delivery != death->last.delivery;
 }
 
+/* The stack that raised the signal or faulted, or NULL. */
+const struct stack *blow_stack(struct blow blow);
+
 /* Whether the first signal is the parent's own request to stop. */
 bool death_was_parents_wish(const struct death *death);
 

@@ -107,6 +107,17 @@ static bool stack_has_function(const struct stack *stack, const char *function)
 	return false;
 }
 
+const struct stack *blow_stack(struct blow blow)
+{
+	const struct stack *taken = blow.delivery ? blow.delivery->stack : NULL;
+	const char *top = taken && taken->depth ? taken->frames[0]->function : NULL;
+
+	if (blow.signal->stack)
+		return blow.signal->stack;
+	/* A signal that was blocked when raised is delivered somewhere else. */
+	return top && (strstr(top, "kill") || strstr(top, "raise")) ? taken : NULL;
+}
+
 /* How well a caught signal fits as the one whose handler is running at `event`; -1 if not. */
 static int handler_fit(struct blow blow, const struct event *event, const struct stack *stack)
 {
@@ -212,7 +223,7 @@ static bool is_passed_on(struct blow caught, const struct event *raised)
 static struct blow blow_before(struct death *death, struct blow blow)
 {
 	const struct event *signal = blow.signal;
-	const struct stack *stack = signal->stack ?: blow.delivery ? blow.delivery->stack : NULL;
+	const struct stack *stack = blow_stack(blow);
 	struct event at = *signal;
 	struct blow before = { 0 };
 

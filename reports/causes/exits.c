@@ -81,6 +81,9 @@ bool unknown_cause(const struct death *death, struct verdict *verdict)
 	if (signal && signal->via == VIA_ITIMER)
 		verdict_say(verdict, "Whether the timer was armed before or after its exec is not "
 				     "on record.");
+	if (signal && via_is_descriptor(signal->via))
+		verdict_say(verdict, "It may have been armed before an exec, or by another process, or "
+				     "have overflowed a real-time queue.");
 	if (!signal)
 		verdict_cite(verdict, death->exit, NULL, "%s ended", say_name(verdict->subject));
 	if (death->signo == SIGKILL && death->process->traffic[SIGTERM])

@@ -69,6 +69,10 @@ bool stack_overflow(const struct death *death, struct verdict *verdict)
 	if (!(death_via(death) == VIA_FAULT && hit_guard(signal, death->first.region)) &&
 	    !(death_via(death) == VIA_SIGNAL_FRAME && stack_cycle(signal->stack, &start)))
 		return false;
+	/* The stack that a handler overran may be an alternate one that went unseen. */
+	if (death->coverage->depth != DEPTH_FULL && stack_in_handler(signal->stack) &&
+	    !stack_cycle(signal->stack, &start))
+		return false;
 	verdict_headline(verdict, ": its stack overflowed");
 	verdict_say(verdict, "%s ran out of stack.",
 		    signal->tid == signal->pid ? "The main thread"

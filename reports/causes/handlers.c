@@ -69,6 +69,16 @@ bool altstack_too_small(const struct death *death, struct verdict *verdict)
 	return true;
 }
 
+static bool faulted_on_entry(const struct event *signal, const struct event *delivery)
+{
+	const struct stack *stack = signal->stack;
+
+	if (delivery->delivery.handler)
+		return delivery->delivery.handler == signal->signal.address;
+	return signal->signal.address == signal->signal.ip && stack && stack->depth > 1 &&
+	       frame_is_signal_frame(stack->frames[1]);
+}
+
 bool handler_unloaded(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->last.signal;
@@ -80,7 +90,7 @@ bool handler_unloaded(const struct death *death, struct verdict *verdict)
 
 	struct blow handled = death_running_handler(death->process, signal, NULL);
 
-	if (!handled.delivery || handled.delivery->delivery.handler != signal->signal.address)
+	if (!handled.delivery || !faulted_on_entry(signal, handled.delivery))
 		return false;
 
 	int signo = handled.delivery->delivery.signo;

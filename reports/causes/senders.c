@@ -2,6 +2,8 @@
 #include "reports/causes/causes.h"
 #include "reports/event_text.h"
 
+#include <unistd.h>
+
 static const struct event *earlier_request(const struct process *process)
 {
 	const struct traffic *traffic = process->traffic[SIGTERM];
@@ -37,6 +39,20 @@ bool death_was_parents_wish(const struct death *death)
 	       sent->sender && parent && sent->sender->pid == parent->pid;
 }
 
+/* That is how a pool of forked workers is closed; it is no loss unless a file was being written. */
+static bool is_dismissed_worker(const struct death *death)
+{
+	const struct process *process = death->process;
+
+	for (unsigned i = 0; i < process->files->len; i++) {
+		const struct event *open = g_array_index(process->files, struct step, i).event;
+
+		if (open->file.writable && open->file.fd > STDERR_FILENO)
+			return false;
+	}
+	return death_was_parents_wish(death) && process->fork.event && !process->exec.event;
+}
+
 bool killed_by_process(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal;
@@ -54,9 +70,7 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 	if (death_was_passed_on(death))
 		verdict_say(verdict, "A handler caught it, and then ended the process.");
 	blame_origin(death, verdict);
-	/* That is how a pool of forked workers is closed. */
-	verdict->serious = !(death_was_parents_wish(death) && death->process->fork.event &&
-			     !death->process->exec.event);
+	verdict->serious = !is_dismissed_worker(death);
 	if (cite_grace(death, verdict))
 		return true;
 	if (signal->signal.signo >= SIGNAL_RT_FIRST || signal->signal.signo == SIGPROF ||
@@ -122,9 +136,7 @@ bool self_signal(const struct death *death, struct verdict *verdict)
 
 	struct event raised = *signal;
 
-	if (!raised.stack && death->first.delivery &&
-	    signal->signal.sender_tid == death->first.delivery->tid)
-		raised.stack = death->first.delivery->stack;
+	raised.stack = blow_stack(death->first);
 	verdict_headline(verdict, ", which it raised itself");
 	verdict_blame(verdict, verdict->subject, &raised);
 	verdict_cite_signal(verdict, &raised);

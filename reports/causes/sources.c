@@ -96,6 +96,9 @@ bool unhandled_fd_signal(const struct death *death, struct verdict *verdict)
 {
 	if (!via_is_descriptor(death_via(death)))
 		return false;
+	/* One that went unseen may be older than an exec, or meant to send another signal. */
+	if (death->coverage->depth != DEPTH_FULL && !process_source(death->process, death->first.signal))
+		return false;
 	unhandled(death, verdict);
 	return true;
 }

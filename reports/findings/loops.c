@@ -174,7 +174,11 @@ void handler_nesting(const struct inspection *inspection, const struct event *ev
 	const struct delivery_event *delivery = &event->delivery;
 	struct verdict *finding;
 
-	if (delivery->action != ACTION_HANDLER || !(delivery->flags & SA_NODEFER))
+	if (delivery->action != ACTION_HANDLER)
+		return;
+	/* A timer also finds a recursion ever deeper, but only inside a handler if it may nest. */
+	if (delivery->handler ? !(delivery->flags & SA_NODEFER)
+			      : !signal_is_own(signal_taken(inspection, event)))
 		return;
 
 	struct run *run = &counts_of(inspection->counts, delivery->signo)->nesting;
