@@ -58,6 +58,8 @@ void explanation_free(struct explanation *explanation)
 	g_hash_table_unref(explanation->last_ended);
 	for (struct step *step; (step = g_queue_pop_head(&explanation->readers)); g_free(step))
 		step_clear(step);
+	for (int i = 0; i < REQUESTS_SHOWN; i++)
+		g_free(explanation->routine.requests[i]);
 	g_free(explanation);
 }
 
@@ -195,11 +197,13 @@ static bool concerns_us(const struct explanation *explanation, const struct even
 		return true;
 
 	const struct identity *sender = event->signal.sender;
-	const struct process *process = sender ? model_process(explanation->model, sender->pid) : NULL;
+	const struct process *process =
+		sender ? model_process(explanation->model, sender->pid) : NULL;
 
 	return process ? is_wanted(explanation, process)
 		       : !explanation->coverage.live && !explanation->options.name &&
-				 (!explanation->options.pid || explanation->options.pid == event->pid);
+				 (!explanation->options.pid ||
+				  explanation->options.pid == event->pid);
 }
 
 static void add_event(struct explanation *explanation, const struct event *event)

@@ -28,16 +28,16 @@ bool exit_after_signal(const struct death *death, struct verdict *verdict)
 	const struct event *taken = delivery ?: signal;
 
 	verdict->signo = signo;
-	verdict_headline(verdict, ", %s after %s", say_gap(taken, death->exit),
-			 signal_label(signo));
+	verdict_headline(verdict, ", %s after %s%s", say_gap(taken, death->exit),
+			 signal_label(signo), signal ? phrase(" from %s", say_origin(signal)) : "");
 	verdict_say(verdict, "It was asked to end by %s, and shut itself down.",
 		    signal ? say_origin(signal) : "a sender that is not on record");
 	verdict_advise(verdict, "if it should have kept running, find out why the sender asked.");
 	if (signal) {
 		blame_origin(death, verdict);
-		verdict->serious = !signal_is_own(signal) &&
-				   !(death_was_parents_wish(death) &&
-				     (!death->code || death->code == 128 + signo));
+		verdict->serious =
+			!signal_is_own(signal) && !(death_was_parents_wish(death) &&
+						    (!death->code || death->code == 128 + signo));
 	} else {
 		verdict_doubt(verdict, "the signal's sender is not on record");
 	}
@@ -82,8 +82,9 @@ bool unknown_cause(const struct death *death, struct verdict *verdict)
 		verdict_say(verdict, "Whether the timer was armed before or after its exec is not "
 				     "on record.");
 	if (signal && via_is_descriptor(signal->via))
-		verdict_say(verdict, "It may have been armed before an exec, or by another process, or "
-				     "have overflowed a real-time queue.");
+		verdict_say(verdict,
+			    "It may have been armed before an exec, or by another process, or "
+			    "have overflowed a real-time queue.");
 	if (!signal)
 		verdict_cite(verdict, death->exit, NULL, "%s ended", say_name(verdict->subject));
 	if (death->signo == SIGKILL && death->process->traffic[SIGTERM])

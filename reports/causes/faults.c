@@ -88,25 +88,29 @@ bool stack_overflow(const struct death *death, struct verdict *verdict)
 bool mapped_file_fault(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal;
-	const struct region_event *region = death->first.region ? &death->first.region->region : NULL;
+	const struct region_event *region =
+		death->first.region ? &death->first.region->region : NULL;
 
 	if (death_via(death) != VIA_FAULT || signal->signal.signo != SIGBUS ||
 	    signal->signal.code != BUS_ADRERR || !region || !region->path || *region->path == '[')
 		return false;
 	verdict_headline(verdict, ", touching a mapped file");
 	if (region->file_offset >= region->file_size) {
-		verdict_say(verdict, "It touched offset %" PRIu64 " of %s, which now holds only %s.",
+		verdict_say(verdict,
+			    "It touched offset %" PRIu64 " of %s, which now holds only %s.",
 			    region->file_offset, region->path, say_size(region->file_size));
-		verdict_advise(verdict, "replace %s by renaming a new file over it; never truncate "
-					"or rewrite it while it is mapped.",
+		verdict_advise(verdict,
+			       "replace %s by renaming a new file over it; never truncate "
+			       "or rewrite it while it is mapped.",
 			       region->path);
 	} else {
 		verdict_say(verdict,
 			    "The page at offset %" PRIu64 " of %s could not be provided: its file "
 			    "system is full or failing, or the file was being rewritten.",
 			    region->file_offset, region->path);
-		verdict_advise(verdict, "check the free space under %s, and reserve it with "
-					"fallocate before mapping.",
+		verdict_advise(verdict,
+			       "check the free space under %s, and reserve it with "
+			       "fallocate before mapping.",
 			       region->path);
 	}
 	verdict_detail(verdict, "file", text_json(region->path));
@@ -148,7 +152,8 @@ static const char *say_fault(const struct event *signal, const struct event *reg
 	if (fault->signo == SIGTRAP)
 		return "hit a breakpoint or trap with no debugger attached";
 	if (fault->code == SI_KERNEL)
-		return "faulted at no reported address, as with a wild pointer that is not even canonical";
+		return "faulted at no reported address, as with a wild pointer that is not even "
+		       "canonical";
 	return phrase("%s address %s",
 		      fault->ip && fault->address == fault->ip ? "jumped to" : "touched",
 		      say_address(fault, region));
@@ -162,8 +167,8 @@ bool fault(const struct death *death, struct verdict *verdict)
 		return false;
 
 	const struct stack *stack = signal->stack;
-	const char *place = stack && stack->depth ? phrase_take(frame_describe(stack->frames[0]))
-						  : NULL;
+	const char *place =
+		stack && stack->depth ? phrase_take(frame_describe(stack->frames[0])) : NULL;
 
 	verdict_headline(verdict, ": it crashed%s%s", place ? " in " : "", place ?: "");
 	verdict_say(verdict, "It %s.", say_fault(signal, death->first.region));
@@ -180,6 +185,8 @@ bool fault(const struct death *death, struct verdict *verdict)
 	else if (stack && stack->depth > 1)
 		verdict_advise(verdict, "this is a bug in the program; start from %s.",
 			       phrase_take(stack_describe(stack, 1)));
+	else if (signal->from != FROM_KERNEL_LOG)
+		verdict_advise(verdict, "this is a bug in the program.");
 	else
 		verdict_advise(verdict, "this is a bug in the program; for its stack, explain its "
 					"core file or run it under sigwatch.");

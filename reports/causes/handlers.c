@@ -49,8 +49,9 @@ bool altstack_too_small(const struct death *death, struct verdict *verdict)
 						say_size(frame_size))
 				       : "");
 	else if (handled.delivery && overran(signal, altstack->event))
-		verdict_say(verdict, "A handler ran off the end of its alternate stack of %s, and "
-				     "needed at least %s.",
+		verdict_say(verdict,
+			    "A handler ran off the end of its alternate stack of %s, and "
+			    "needed at least %s.",
 			    size,
 			    say_size(altstack->event->altstack.base +
 				     altstack->event->altstack.size - signal->signal.address));
@@ -59,7 +60,8 @@ bool altstack_too_small(const struct death *death, struct verdict *verdict)
 	verdict_headline(verdict, ": its alternate signal stack is too small");
 	blame_setting(death, verdict, altstack, "set the alternate stack");
 	verdict_cite_signal(verdict, handled.signal);
-	verdict_cite_delivery(verdict, handled.delivery);
+	if (signal->via == VIA_FAULT)
+		verdict_cite_delivery(verdict, handled.delivery);
 	if (size)
 		verdict_detail(verdict, "size", json_integer(altstack->event->altstack.size));
 	if (frame_size)
@@ -106,8 +108,9 @@ bool handler_unloaded(const struct death *death, struct verdict *verdict)
 	verdict_cite_signal(verdict, handled.signal);
 	verdict_cite_signal(verdict, signal);
 	verdict_detail(verdict, "library", text_json(library));
-	verdict_advise(verdict, "restore the old handler before dlclose, or link %s with "
-				"-z nodelete.",
+	verdict_advise(verdict,
+		       "restore the old handler before dlclose, or link %s with "
+		       "-z nodelete.",
 		       library ? module_name(frame->module) : "the library");
 	return true;
 }

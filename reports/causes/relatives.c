@@ -9,16 +9,20 @@ static const struct identity *blame_relative(const struct death *death, struct v
 	verdict_blame(verdict, relative, death->first.signal);
 	if (!relative)
 		verdict_doubt(verdict, "the process that ended is not on record");
-	if (own) {
+	/* A parent whose thread ended may have lived on, and its own end is then another matter. */
+	if (own && own->time <= death->first.signal->time + NS_PER_S &&
+	    (death_via(death) != VIA_PARENT_DEATH || own->serious)) {
 		const GArray *chain = own->chain;
 
 		verdict_detail(verdict, "culprit_cause", text_json(own->id));
 		verdict_say(verdict, "%s", own->headline);
 		if (own->signo && chain->len) {
-			const struct link *last = &g_array_index(chain, struct link, chain->len - 1);
+			const struct link *last =
+				&g_array_index(chain, struct link, chain->len - 1);
 
-			verdict_cite(verdict, last->event, phrase("which ended %s", say_name(relative)),
-				     "%s", last->text);
+			verdict_cite(verdict, last->event,
+				     phrase("which ended %s", say_name(relative)), "%s",
+				     last->text);
 		}
 	}
 	return relative;

@@ -35,8 +35,8 @@ static const struct step *reader_find(const struct explanation *explanation,
 static const struct verdict *sender_death(const struct explanation *explanation,
 					  const struct ending *ending, const struct death *death)
 {
-	const struct identity *sender = death->first.signal ? death->first.signal->signal.sender
-							    : NULL;
+	const struct identity *sender =
+		death->first.signal ? death->first.signal->signal.sender : NULL;
 	const struct ending *found =
 		sender ? g_hash_table_lookup(explanation->last_ended, GINT_TO_POINTER(sender->pid))
 		       : NULL;
@@ -98,6 +98,8 @@ void ending_free(struct ending *ending)
 
 static void routine_count(struct routine *routine, const struct ending *ending)
 {
+	if (ending->verdict->signo == SIGTERM && routine->asked < REQUESTS_SHOWN)
+		routine->requests[routine->asked] = g_strdup(ending->verdict->headline);
 	if (ending->signo == SIGPIPE)
 		routine->broken_pipes++;
 	else if (ending->verdict->signo)
@@ -124,10 +126,14 @@ void ending_file(struct explanation *explanation, struct ending *ending)
 		ending_free(ending);
 		return;
 	}
-	if (ending->verdict->serious || ending->principal) {
+	bool routine = !ending->verdict->serious && !ending->principal;
+
+	if (routine)
+		routine_count(&explanation->routine, ending);
+	/* The end of a namespace's init explains the deaths that follow it. */
+	if (!routine || ending->process->identity->inner_pid == 1) {
 		g_hash_table_insert(explanation->last_ended, pid, ending);
 	} else {
-		routine_count(&explanation->routine, ending);
 		g_hash_table_remove(explanation->last_ended, pid);
 		if (options->text_only) {
 			ending_free(ending);

@@ -20,6 +20,8 @@ struct ending {
 	bool principal; /* the process that the user asked about */
 };
 
+#define REQUESTS_SHOWN 3
+
 /* The routine ends, which the text form folds. */
 struct routine {
 	uint64_t succeeded;
@@ -27,6 +29,7 @@ struct routine {
 	uint64_t broken_pipes;
 	uint64_t asked;
 	uint64_t unknown;
+	char *requests[REQUESTS_SHOWN]; /* the headlines of the first that were asked */
 };
 
 struct explanation {

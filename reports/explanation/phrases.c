@@ -176,6 +176,8 @@ const char *say_signal(const struct event *signal)
 	case VIA_CGROUP_KILL:
 		return phrase("%s wrote to cgroup.kill", say_who(sent->sender));
 	case VIA_PARENT_DEATH:
+		return phrase("its parent thread in %s ended, and the kernel sent %s",
+			      say_who(sent->sender), label);
 	case VIA_ORPHANED_GROUP:
 	case VIA_NAMESPACE:
 	case VIA_TRACER_EXIT:
@@ -201,6 +203,8 @@ const char *say_limit(int resource, uint64_t value)
 
 const char *say_capital(const char *text)
 {
+	if (g_str_has_prefix(text, "fd "))
+		return phrase("Descriptor %s", text + strlen("fd "));
 	return phrase("%c%s", g_ascii_toupper(*text), *text ? text + 1 : "");
 }
 

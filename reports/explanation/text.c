@@ -1,78 +1,12 @@
 /* The explanation as text: the abnormal deaths in full, then findings, with repeats folded. */
 #include "reports/event_text.h"
+#include "reports/explanation/groups.h"
 #include "reports/explanation/inquiry.h"
-#include "reports/explanation/layout.h"
 
 #define DEATHS_SHOWN 10
-#define FINDINGS_SHOWN 10
 #define FILES_SHOWN 5
 #define THREADS_SHOWN 16
 #define FRAMES_SHOWN 16
-#define PIDS_SHOWN 5
-
-/* Verdicts that differ only in the process. */
-struct group {
-	const void *first;
-	uint64_t others;
-	pid_t pids[PIDS_SHOWN];
-};
-
-struct groups {
-	GPtrArray *list;
-	GHashTable *by_key;
-};
-
-static struct groups groups_new(void)
-{
-	return (struct groups){ g_ptr_array_new_with_free_func(g_free),
-				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
-}
-
-static void groups_clear(struct groups *groups)
-{
-	g_ptr_array_unref(groups->list);
-	g_hash_table_unref(groups->by_key);
-}
-
-static void groups_add(struct groups *groups, const struct verdict *verdict, const void *item,
-		       const char *distinction)
-{
-	const struct identity *subject = verdict->subject, *culprit = verdict->culprit.identity;
-	char *key = g_strdup_printf("%s %d %d %s %s %s", verdict->id, verdict->signo,
-				    verdict->certainty, subject ? subject->comm ?: "" : "",
-				    culprit ? culprit->comm ?: "" : "", distinction ?: "");
-	struct group *group = g_hash_table_lookup(groups->by_key, key);
-
-	if (group) {
-		if (group->others < PIDS_SHOWN)
-			group->pids[group->others] = subject ? subject->pid : 0;
-		group->others++;
-		g_free(key);
-		return;
-	}
-	group = g_new0(struct group, 1);
-	group->first = item;
-	g_ptr_array_add(groups->list, group);
-	g_hash_table_insert(groups->by_key, key, group);
-}
-
-static void others_print(struct sheet sheet, const char *lead, const struct group *group)
-{
-	const char *pids = "";
-
-	for (unsigned i = 0; i < MIN(group->others, PIDS_SHOWN); i++)
-		pids = phrase("%s%s%d", pids, i ? ", " : "", group->pids[i]);
-	if (group->others)
-		paragraph_print(sheet, lead, "The same for %" PRIu64 " more: pid %s%s.",
-				group->others, pids, group->others > PIDS_SHOWN ? ", …" : "");
-}
-
-static void unshown_print(struct sheet sheet, uint64_t count, const char *noun)
-{
-	if (count)
-		fprintf(sheet.stream, "\nAnd %" PRIu64 " more %s%s: see --json, or pick a process with --pid.\n",
-			count, noun, count == 1 ? "" : "s");
-}
 
 static void crash_stack_print(struct sheet sheet, const struct verdict *verdict)
 {
@@ -91,8 +25,8 @@ static void crash_stack_print(struct sheet sheet, const struct verdict *verdict)
 		}
 		for (; i < stack->depth && stack->frames[i] == frame; i++)
 			repeats++;
-		fprintf(sheet.stream, "%s%s%s\n", shown ? "       " : "Stack: ",
-			phrase_take(frame_describe(frame)),
+		fprintf(sheet.stream, "%s%s%s\n",
+			shown ? "       " : "Stack: ", phrase_take(frame_describe(frame)),
 			repeats > 1 ? phrase(" × %u", repeats) : "");
 	}
 }
@@ -102,7 +36,8 @@ static void threads_print(struct sheet sheet, const struct process *process)
 	g_autoptr(GList) threads = threads_with_stacks(process);
 	unsigned count = g_list_length(threads), shown = 0;
 
-	for (GList *at = threads; count > 1 && at && shown < THREADS_SHOWN; at = at->next, shown++) {
+	for (GList *at = threads; count > 1 && at && shown < THREADS_SHOWN;
+	     at = at->next, shown++) {
 		const struct thread *thread = at->data;
 
 		paragraph_print(sheet, phrase("Thread %d: ", thread->tid), "%s",
@@ -136,9 +71,11 @@ static void remains_print(struct sheet sheet, const struct ending *ending)
 	threads_print(sheet, ending->process);
 	for (unsigned i = 0; i < moments.shown; i++) {
 		if (!i)
-			fprintf(sheet.stream, "Last moments (%u sample%s in %s):\n", moments.samples,
-				moments.samples == 1 ? "" : "s", say_duration(moments.span));
-		fprintf(sheet.stream, "  %3u%%  %s\n", 100 * moments.top[i].samples / moments.samples,
+			fprintf(sheet.stream, "Last moments (%u sample%s in %s):\n",
+				moments.samples, moments.samples == 1 ? "" : "s",
+				say_duration(moments.span));
+		fprintf(sheet.stream, "  %3u%%  %s\n",
+			100 * moments.top[i].samples / moments.samples,
 			say_moment(&moments.top[i]));
 	}
 	for (unsigned i = 0; i < MIN(files->len, FILES_SHOWN); i++) {
@@ -148,7 +85,8 @@ static void remains_print(struct sheet sheet, const struct ending *ending)
 			phrase_take(text_printable(file->object)), say_size(file->size));
 	}
 	if (files->len > FILES_SHOWN)
-		fprintf(sheet.stream, "May be incomplete: %u more files\n", files->len - FILES_SHOWN);
+		fprintf(sheet.stream, "May be incomplete: %u more files\n",
+			files->len - FILES_SHOWN);
 }
 
 static void whereabouts_print(struct sheet sheet, const struct explanation *explanation,
@@ -159,9 +97,11 @@ static void whereabouts_print(struct sheet sheet, const struct explanation *expl
 
 	if (subject->inner_pid)
 		paragraph_print(sheet, "Container: ", "it was pid %d there%s", subject->inner_pid,
-				subject->cgroup ? phrase(", in cgroup %s", subject->cgroup) : "");
-	if (date && (!explanation->coverage.live || explanation->options.pid ||
-		     explanation->options.name))
+				subject->cgroup && strcmp(subject->cgroup, "/") != 0
+					? phrase(", in cgroup %s", subject->cgroup)
+					: "");
+	if (date &&
+	    (!explanation->coverage.live || explanation->options.pid || explanation->options.name))
 		paragraph_print(sheet, "When: ", "%s", date);
 }
 
@@ -206,7 +146,8 @@ static bool endings_print(struct sheet sheet, const struct explanation *explanat
 	uint64_t unshown = 0;
 	bool proven = true;
 	unsigned count = explanation->endings->len;
-	/* In a command's run the first death tends to cause the rest; in a long log, news is last. */
+	/* In a command's run the first death tends to cause the rest; in a long log, news is last.
+	 */
 	bool newest_first = !explanation->coverage.launched && count > DEATHS_SHOWN;
 
 	for (int rank = 0; rank <= 2; rank++) {
@@ -263,64 +204,17 @@ static void routine_print(struct sheet sheet, const struct routine *routine, boo
 	if (total)
 		paragraph_print(sheet, "", "%" PRIu64 " %sprocess%s ended routinely: %s.", total,
 				others ? "other " : "", total == 1 ? "" : "es", list);
+	for (int i = 0; i < REQUESTS_SHOWN; i++)
+		if (routine->requests[i])
+			paragraph_print(sheet, "  ", "%s", routine->requests[i]);
 }
 
-static void finding_print(struct sheet sheet, const struct explanation *explanation,
-			  const struct group *group)
+static bool has_shown_ending(const struct explanation *explanation)
 {
-	const struct verdict *finding = group->first;
-
-	fputc('\n', sheet.stream);
-	paragraph_print(sheet, finding->serious ? "Warning: " : "Note: ", "%s%s%s", finding->id,
-			finding->subject ? phrase(" in %s", say_who(finding->subject)) : "",
-			finding->count > 1 ? phrase(", %s", say_times(finding->count)) : "");
-	paragraph_print(sheet, "  ", "%s", finding->summary);
-	if (finding->serious && finding->subject && !explanation->options.checkup)
-		chain_print(sheet, &explanation->coverage, finding->chain);
-	if (finding->serious && finding->advice)
-		paragraph_print(sheet, "  Fix: ", "%s", finding->advice);
-	others_print(sheet, "  ", group);
-}
-
-/* A death's own account already tells of its files, and of the hazard that came true. */
-static bool told_with_death(const struct explanation *explanation, const struct verdict *finding)
-{
-	const struct ending *ending =
-		finding->subject ? g_hash_table_lookup(explanation->last_ended,
-						       GINT_TO_POINTER(finding->subject->pid))
-				 : NULL;
-
-	return !strcmp(finding->id, "unfinished-file") ||
-	       (ending && !strcmp(finding->id, "exec-hazard") &&
-		g_str_has_suffix(ending->verdict->id, "-survived-exec"));
-}
-
-void findings_print(const struct explanation *explanation, FILE *stream)
-{
-	struct sheet sheet = sheet_of(stream, explanation->options.width);
-	struct groups groups = groups_new();
-	uint64_t unshown = explanation->findings.omitted;
-
-	for (int warning = 1; warning >= 0; warning--) {
-		for (unsigned i = 0; i < explanation->findings.list->len; i++) {
-			const struct verdict *finding = explanation->findings.list->pdata[i];
-
-			if (finding->serious == warning && !told_with_death(explanation, finding))
-				groups_add(&groups, finding, finding,
-					   blames_outsider(finding) ? NULL : finding->summary);
-		}
-	}
-	for (unsigned i = 0; i < groups.list->len; i++) {
-		const struct group *group = groups.list->pdata[i];
-
-		if (i < FINDINGS_SHOWN)
-			finding_print(sheet, explanation, group);
-		else
-			unshown += 1 + group->others;
-	}
-	unshown_print(sheet, unshown, "finding");
-	groups_clear(&groups);
-	phrases_release();
+	for (unsigned i = 0; i < explanation->endings->len; i++)
+		if (ending_rank(explanation->endings->pdata[i]) >= 0)
+			return true;
+	return false;
 }
 
 static bool has_finding(const struct explanation *explanation, const char *kind)
@@ -334,16 +228,16 @@ static bool has_finding(const struct explanation *explanation, const char *kind)
 static void no_death_print(struct sheet sheet, const struct explanation *explanation)
 {
 	const struct explanation_options *options = &explanation->options;
-	const char *whom = options->pid	   ? phrase(" of pid %d", options->pid)
+	const char *whom = options->pid    ? phrase(" of pid %d", options->pid)
 			   : options->name ? phrase(" of %s", options->name)
 					   : "";
 
 	if (explanation->coverage.live && explanation->survivors)
 		paragraph_print(sheet, "", "No death%s: %s still running where the recording ends.",
 				whom,
-				explanation->survivors == 1
-					? "it was"
-					: phrase("%" PRIu64 " processes were", explanation->survivors));
+				explanation->survivors == 1 ? "it was"
+							    : phrase("%" PRIu64 " processes were",
+								     explanation->survivors));
 	else if (has_finding(explanation, "liveness-probe"))
 		paragraph_print(sheet, "",
 				"No death%s is on record. The calls with signal 0 sent nothing; if "
@@ -353,12 +247,31 @@ static void no_death_print(struct sheet sheet, const struct explanation *explana
 		paragraph_print(sheet, "", "No death%s is on record here.", whom);
 }
 
+/* They matter where a question is left open, and a core's tell why its stacks are poor. */
+static void blind_spots_print(struct sheet sheet, const struct coverage *coverage, bool settled)
+{
+	unsigned shown = 0;
+
+	for (unsigned i = 0; i < coverage->blind_spots->len; i++) {
+		const struct event *event = coverage->blind_spots->pdata[i];
+
+		if (settled && event->from != FROM_CORE)
+			continue;
+		fputs(shown++ ? "" : "\n", sheet.stream);
+		paragraph_print(sheet, "Blind spot: ", "%s", event->blind_spot.text ?: "?");
+		/* Unwrapped, so that it can be copied. */
+		if (event->blind_spot.remedy)
+			fprintf(sheet.stream, "            To see it: %s\n",
+				phrase_take(text_printable(event->blind_spot.remedy)));
+	}
+}
+
 void explanation_print(const struct explanation *explanation, FILE *stream)
 {
 	struct sheet sheet = sheet_of(stream, explanation->options.width);
 	const struct coverage *coverage = &explanation->coverage;
 	const struct routine *routine = &explanation->routine;
-	bool shown = g_hash_table_size(explanation->last_ended);
+	bool shown = has_shown_ending(explanation);
 	bool folded = memcmp(routine, &(struct routine){ 0 }, sizeof(*routine)) != 0;
 	bool settled = endings_print(sheet, explanation) && (shown || coverage->live);
 
@@ -371,16 +284,6 @@ void explanation_print(const struct explanation *explanation, FILE *stream)
 	if (coverage->lost_events)
 		fprintf(sheet.stream, "\n%" PRIu64 " events were lost; sigwatch log shows when.\n",
 			coverage->lost_events);
-	for (unsigned i = 0; !settled && i < coverage->blind_spots->len; i++) {
-		const struct blind_spot_event *spot =
-			&((const struct event *)coverage->blind_spots->pdata[i])->blind_spot;
-
-		fputs(i ? "" : "\n", sheet.stream);
-		paragraph_print(sheet, "Blind spot: ", "%s", spot->text ?: "?");
-		/* Unwrapped, so that it can be copied. */
-		if (spot->remedy)
-			fprintf(sheet.stream, "            To see it: %s\n",
-				phrase_take(text_printable(spot->remedy)));
-	}
+	blind_spots_print(sheet, coverage, settled);
 	phrases_release();
 }

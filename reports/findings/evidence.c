@@ -60,8 +60,8 @@ void recording_damaged(const struct inspection *inspection, const struct event *
 	if (!finding)
 		return;
 	if (damage->cut_short)
-		verdict_say(finding, "%s is cut short at byte %" PRIu64 ": %s.", path, damage->offset,
-			    damage->reason ?: "it has no end mark");
+		verdict_say(finding, "%s is cut short at byte %" PRIu64 ": %s.", path,
+			    damage->offset, damage->reason ?: "it has no end mark");
 	else
 		verdict_say(finding, "%s is damaged at byte %" PRIu64 ", and %s were skipped: %s.",
 			    path, damage->offset, say_size(damage->size),
@@ -73,10 +73,11 @@ void recording_damaged(const struct inspection *inspection, const struct event *
 	verdict_detail(finding, "offset", json_integer(damage->offset));
 	verdict_detail(finding, "recovered", json_integer(damage->recovered));
 	verdict_advise(finding, "%s",
-		       damage->cut_short ? "its writer is still running, was killed or ran out of "
-					   "disk, or the copy is partial; what is there is sound."
-					 : "copy it again from where it was written, and check that "
-					   "disk.");
+		       damage->cut_short
+			       ? "its writer is still running, was killed or ran out of "
+				 "disk, or the copy is partial; what is there is sound."
+			       : "copy it again from where it was written, and check that "
+				 "disk.");
 }
 
 void sampling_gap(const struct inspection *inspection, const struct event *event)
@@ -98,8 +99,12 @@ void sampling_gap(const struct inspection *inspection, const struct event *event
 	if (loss->kind >= G_N_ELEMENTS(gaps) || !gaps[loss->kind].what)
 		return;
 
+	struct inspection each = *inspection;
+
+	each.repeats = MAX(loss->count, 1) - 1;
+
 	struct verdict *finding =
-		finding_open(inspection, "sampling-gap", 0, gaps[loss->kind].what, true);
+		finding_open(&each, "sampling-gap", 0, gaps[loss->kind].what, true);
 
 	if (!finding)
 		return;

@@ -86,7 +86,7 @@ struct verdict *finding_open(const struct inspection *inspection, const char *ki
 	struct verdict *known = g_hash_table_lookup(findings->by_key, whole_key);
 
 	if (known && (known->serious || !warning)) {
-		known->count++;
+		known->count += 1 + inspection->repeats;
 		return NULL;
 	}
 	if (findings->kept[warning] == FINDINGS_MAX) {
@@ -98,6 +98,7 @@ struct verdict *finding_open(const struct inspection *inspection, const char *ki
 		verdict_new(kind, process ? process->identity : NULL, signo, inspection->time);
 
 	finding->serious = warning;
+	finding->count += inspection->repeats;
 	findings->kept[warning]++;
 	if (known) {
 		finding->count += known->count;

@@ -50,7 +50,8 @@ struct inspection {
 	struct counts *counts;
 	const struct verdict *death; /* in a review: NULL while it lives */
 	uint64_t time;
-	bool checkup; /* the user asked for the hazards of a running process */
+	uint64_t repeats; /* how many more things than one the event stands for */
+	bool checkup;     /* the user asked for the hazards of a running process */
 };
 
 void findings_init(struct findings *findings);

@@ -5,9 +5,6 @@
 #define BLOCKED_TIME (50 * NS_PER_MS)
 #define BLOCKED_PERIODS 5
 #define LONG_BLOCKED_TIME (2 * NS_PER_S)
-#define SAMPLES_MIN 20
-#define MERGED_PERCENT 20
-#define IDLE_PERCENT 50
 
 static const struct source *source_of(const struct process *process, unsigned index)
 {
@@ -71,8 +68,9 @@ void exec_hazard_met(const struct inspection *inspection, const struct event *ev
 		    process_action(process, source_signo(source)) != ACTION_HANDLER ||
 		    !(finding = report_exec_hazard(inspection, source, true)))
 			continue;
-		verdict_say(finding, "%s was left armed across an exec, which reset the handler of "
-				     "%s.",
+		verdict_say(finding,
+			    "%s was left armed across an exec, which reset the handler of "
+			    "%s.",
 			    say_capital(say_source(source->latest.event)),
 			    signal_label(finding->signo));
 		verdict_cite_step(finding, &(struct step){ event, process->identity });
@@ -89,8 +87,9 @@ void exec_hazard(const struct inspection *inspection)
 
 		if (would_kill_after_exec(source, process, inspection->time) &&
 		    (finding = report_exec_hazard(inspection, source, inspection->checkup)))
-			verdict_say(finding, "%s would outlive an exec, and its %s would then kill "
-					     "the new program.",
+			verdict_say(finding,
+				    "%s would outlive an exec, and its %s would then kill "
+				    "the new program.",
 				    say_capital(say_source(source->latest.event)),
 				    signal_label(finding->signo));
 	}
@@ -112,7 +111,8 @@ static void cite_mask_origin(const struct process *process, struct verdict *find
 		verdict_cite_step(finding, &process->exec);
 	} else if (fork && !exec &&
 		   (ignored ? event_precedes(action->event, fork) : !!(fork->fork.blocked & bit))) {
-		verdict_say(finding, "%s was inherited from %s.", what, say_who(process->fork.actor));
+		verdict_say(finding, "%s was inherited from %s.", what,
+			    say_who(process->fork.actor));
 		verdict_cite_step(finding, &process->fork);
 	}
 }
@@ -133,8 +133,9 @@ static void report_blocked(const struct inspection *inspection, const struct sou
 	cite_mask_origin(inspection->process, finding, ignored);
 	if (ignored)
 		verdict_blame_step(finding, &inspection->process->dispositions[signo].action);
-	verdict_advise(finding, "%s %s in the code that arms the source; do not count on what was "
-				"inherited.",
+	verdict_advise(finding,
+		       "%s %s in the code that arms the source; do not count on what was "
+		       "inherited.",
 		       ignored ? "install a handler for" : "unblock", signal_name(signo));
 }
 
@@ -212,12 +213,14 @@ void signal_blocked(const struct inspection *inspection)
 		const struct traffic *traffic = process->traffic[signo];
 		const struct signal_counts *counts = inspection->counts->signals[signo];
 
-		if (!traffic || !counts || counts->generated <= BLOCKED_PERIODS || counts->delivered)
+		if (!traffic || !counts || counts->generated <= BLOCKED_PERIODS ||
+		    counts->delivered)
 			continue;
 
-		const struct event *signal = traffic->pending_count && counts->merged >= BLOCKED_PERIODS
-						     ? traffic->pending
-						     : held(&traffic->ignored);
+		const struct event *signal =
+			traffic->pending_count && counts->merged >= BLOCKED_PERIODS
+				? traffic->pending
+				: held(&traffic->ignored);
 
 		if (!signal || signal->via != VIA_ITIMER || process_source(process, signal))
 			continue;
@@ -235,75 +238,12 @@ void blocked_for_long(const struct inspection *inspection, const struct event *e
 	const struct event *pending = traffic && traffic->pending_count ? traffic->pending : NULL;
 
 	if (!pending || !pending->signal.blocked || !via_is_timer(pending->via) ||
-	    event->delivery.action != ACTION_HANDLER || event_gap(pending, event) < LONG_BLOCKED_TIME ||
-	    traffic->pending_count > 1)
+	    event->delivery.action != ACTION_HANDLER ||
+	    event_gap(pending, event) < LONG_BLOCKED_TIME || traffic->pending_count > 1)
 		return;
 
 	const struct source *source = process_source(inspection->process, pending);
 
 	if (source && repeats(source) && waited_long(source, pending, event->time))
 		report_blocked(inspection, source, pending, false);
-}
-
-void count_generated(const struct inspection *inspection, const struct event *event)
-{
-	if (!via_is_source(event->via))
-		return;
-
-	struct signal_counts *counts = counts_of(inspection->counts, event->signal.signo);
-
-	counts->generated++;
-	counts->merged += event->signal.result == RESULT_MERGED;
-}
-
-void count_delivered(const struct inspection *inspection, const struct event *event)
-{
-	struct signal_counts *counts = inspection->counts->signals[event->delivery.signo];
-
-	if (!counts || event->delivery.action != ACTION_HANDLER)
-		return;
-	counts->delivered++;
-	counts->idle += event->delivery.interruption != INTERRUPTED_NOTHING;
-}
-
-/* Whether the signal measures CPU time, so that it should find its thread running. */
-static bool samples_cpu(const struct process *process, const struct event *signal)
-{
-	const struct source *source = process_source(process, signal);
-
-	if (signal->via == VIA_ITIMER)
-		return signal->signal.signo != SIGALRM;
-	return source && source_samples_cpu(source);
-}
-
-void signals_merged(const struct inspection *inspection)
-{
-	const struct process *process = inspection->process;
-
-	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
-		const struct signal_counts *counts = inspection->counts->signals[signo];
-		const struct traffic *traffic = process->traffic[signo];
-		const struct event *signal = traffic ? held(&traffic->handled.signal) : NULL;
-
-		if (!counts || !signal || counts->generated < SAMPLES_MIN || !counts->delivered ||
-		    !samples_cpu(process, signal))
-			continue;
-
-		uint64_t merged = 100 * counts->merged / counts->generated;
-		uint64_t idle = 100 * counts->idle / counts->delivered;
-		struct verdict *finding;
-
-		if ((merged < MERGED_PERCENT && idle < IDLE_PERCENT) ||
-		    !(finding = finding_open(inspection, "signals-merged", signo, NULL, true)))
-			continue;
-		verdict_say(finding, "Of %" PRIu64 " %s signals from %s, %" PRIu64 "%% %s, so that "
-				     "profiler's numbers are skewed.",
-			    counts->generated, signal_name(signo),
-			    finding_blame_source(inspection, finding, signal), MAX(merged, idle),
-			    merged >= idle ? "were merged into one still pending"
-					   : "went to a thread that was asleep");
-		verdict_cite_delivery(finding, held(&traffic->handled.delivery));
-		verdict_advise(finding, "sample more slowly, with a timer for each thread, or with "
-					"collect, which uses no signal.");
-	}
 }

@@ -189,7 +189,7 @@ def test_a_profile_adds_the_last_moments():
 def test_the_manual_has_every_id():
     causes = re.findall(r'\{ "([a-z-]+)", \w+ \}', (ROOT / "reports/causes/causes.c").read_text())
     findings = {kind for path in ROOT.glob("reports/findings/*.c") for kind in
-                re.findall(r'finding_open\(\s*inspection,\s*"([a-z-]+)"', path.read_text())}
+                re.findall(r'finding_open\(\s*&?\w+,\s*"([a-z-]+)"', path.read_text())}
     manual = re.findall(r"(?m)^\| `([a-z-]+)` \|", (ROOT / "docs/verdicts.md").read_text()
                         .partition("## Causes")[2].partition("## JSON")[0])
     assert len(causes) > 20 and sorted(manual) == sorted([*causes, *findings])

@@ -1,5 +1,6 @@
 /* Causes of death, in the cases that a real kernel can't be made to produce on demand. */
 #include "tests/unit/scene.h"
+#include "tests/unit/stream.h"
 
 static void lose(enum loss_kind kind)
 {
@@ -25,8 +26,9 @@ static void arm_descriptor(int fd, const char *caller)
 	struct event event = next(EVENT_DESCRIPTOR, VICTIM);
 
 	event.stack = calls(caller);
-	event.descriptor = (struct descriptor_event){ fd, fd, "socket:[1]", DESCRIPTOR_ASYNC,
-						      .known = 7, .async = true, .owner = VICTIM };
+	event.descriptor = (struct descriptor_event){
+		fd, fd, "socket:[1]", DESCRIPTOR_ASYNC, .known = 7, .async = true, .owner = VICTIM
+	};
 	play(event);
 }
 
@@ -307,8 +309,9 @@ static void a_stream_has_only_abnormal_deaths_and_no_arguments(void **state)
 	g_autoptr(json_t) deaths = json_array();
 
 	scene_begin_with(FROM_BPF, DEPTH_LIGHT,
-			 (struct explanation_options){
-				 .hide_arguments = true, .on_death = death_keep, .context = deaths });
+			 (struct explanation_options){ .hide_arguments = true,
+						       .on_death = death_keep,
+						       .context = deaths });
 	appear(50, "grep");
 	end_of(50, 1, 0);
 	play(signal_from(who(1, "killer"), VIA_KILL, SIGKILL, ACTION_DEFAULT));
@@ -339,6 +342,47 @@ static void a_hostile_name_stays_text(void **state)
 	assert_non_null(strstr(text, "\\x1b[2J\\nFix"));
 }
 
+static void any_stream_gets_whole_verdicts(void **state)
+{
+	g_autoptr(FILE) nowhere = fopen("/dev/null", "w");
+	size_t deaths = 0, index;
+	json_t *death;
+
+	for (int seed = 0; seed < 150; seed++) {
+		struct stream stream = stream_new(seed);
+
+		scene_begin(seed % 2 ? FROM_BPF : FROM_AUDIT, seed % 3);
+		for (int i = 0; i < 1000; i++) {
+			struct event event = stream_next(&stream);
+
+			event.from = seed % 5 ? scene.from : FROM_PTRACE;
+			event.time *= seed * 100 * NS_PER_US;
+			play(event);
+		}
+		answer("deaths");
+		explanation_print(scene.explanation, nowhere);
+		json_array_foreach (json_object_get(scene.json, "deaths"), index, death) {
+			assert_true(json_string_length(json_object_get(death, "summary")) > 0);
+			assert_true(json_array_size(json_object_get(death, "chain")) > 0);
+			deaths++;
+		}
+		stream_free(&stream);
+	}
+	assert_true(deaths > 500);
+}
+
+static void go_catching_its_own_reraise_does_not_hide_the_sender(void **state)
+{
+	scene_begin(FROM_BPF, DEPTH_LIGHT);
+	play(signal_from(who(1, "killer"), VIA_KILL, SIGTERM, ACTION_HANDLER));
+	play(delivery_of(SIGTERM, ACTION_HANDLER));
+	play(signal_from(who(VICTIM, "app"), VIA_TGKILL, SIGTERM, ACTION_HANDLER));
+	play(delivery_of(SIGTERM, ACTION_HANDLER));
+	play(signal_from(who(VICTIM, "app"), VIA_TGKILL, SIGTERM, ACTION_DEFAULT));
+	killed(SIGTERM);
+	assert_death("killed-by-process", "proven", "killer");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -366,6 +410,8 @@ int main(void)
 		cmocka_unit_test(samples_that_trail_the_death_are_its_last_moments),
 		cmocka_unit_test(a_stream_has_only_abnormal_deaths_and_no_arguments),
 		cmocka_unit_test(a_hostile_name_stays_text),
+		cmocka_unit_test(any_stream_gets_whole_verdicts),
+		cmocka_unit_test(go_catching_its_own_reraise_does_not_hide_the_sender),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, scene_end);
