@@ -151,6 +151,7 @@ without_auditd() {
 	target=$!
 	record older --backend audit --pid "$target"
 	finish older
+	sigwatch -q -o child.swr --backend audit -- sh -c 'audit_crasher thread; sh -c "exit 3"; true'
 	every_send ptrace --backend ptrace,audit
 	every_send light --backend bpf,audit --depth light
 	recorder_killed
