@@ -24,10 +24,10 @@ json_t *check_json(const struct explanation *explanation, pid_t pid, const char 
 
 	json_t *check = json_pack(
 		"{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o, s:o}", "process",
-		identity_json(process->identity, true), "signals", check_signals(process), "threads",
-		check_threads(process), "timers", check_sources(process, EVENT_TIMER), "descriptors",
-		check_sources(process, EVENT_DESCRIPTOR), "limits", check_limits(process),
-		"profilers", check_profilers(process, libraries), "seccomp",
+		identity_json(process->identity, true), "signals", check_signals(process),
+		"threads", check_threads(process), "timers", check_sources(process, EVENT_TIMER),
+		"descriptors", check_sources(process, EVENT_DESCRIPTOR), "limits",
+		check_limits(process), "profilers", check_profilers(process, libraries), "seccomp",
 		process->seccomp.event != NULL, "free_realtime_signals",
 		mask_json(check_free_signals(process)), "hidden", hidden);
 
@@ -86,8 +86,8 @@ static const char *say_threads(const GArray *numbers)
 static void folded_print(struct sheet sheet, const char *title, json_t *rows, const char *key,
 			 const char *(*say_numbers)(const GArray *))
 {
-	g_autoptr(GHashTable) alike = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-							    (GDestroyNotify)g_array_unref);
+	g_autoptr(GHashTable) alike =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
 	g_autoptr(GPtrArray) texts = g_ptr_array_new();
 
 	for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -103,7 +103,8 @@ static void folded_print(struct sheet sheet, const char *title, json_t *rows, co
 	}
 	for (unsigned i = 0; i < texts->len; i++)
 		line_print(sheet, title, i,
-			   phrase("%s: %s", say_numbers(g_hash_table_lookup(alike, texts->pdata[i])),
+			   phrase("%s: %s",
+				  say_numbers(g_hash_table_lookup(alike, texts->pdata[i])),
 				  (const char *)texts->pdata[i]));
 	if (!texts->len)
 		line_print(sheet, title, 0, "all at their defaults");
@@ -117,9 +118,10 @@ void check_print(const struct explanation *explanation, json_t *check, FILE *str
 	unsigned hazards = explanation->findings.kept[true];
 	json_t *hidden = json_object_get(check, "hidden");
 
-	paragraph_print(sheet, "", "%s: %s found.", say_who(process->identity),
+	paragraph_print(sheet, "", "%s: %s found%s.", say_who(process->identity),
 			hazards ? phrase("%u hazard%s", hazards, hazards == 1 ? "" : "s")
-				: "no hazards");
+				: "no hazards",
+			json_array_size(hidden) ? " in what is visible" : "");
 	fputc('\n', sheet.stream);
 	folded_print(sheet, "Signals", json_object_get(check, "signals"), "signo", say_signals);
 	folded_print(sheet, "Threads", json_object_get(check, "threads"), "tid", say_threads);

@@ -33,6 +33,9 @@ void explanation_add(void *explanation, const struct event *event);
 /* Call once, after the last event and before either rendering. */
 void explanation_finish(struct explanation *explanation);
 
+/* The ids of all causes; NULL past the last. */
+const char *explanation_cause_id(size_t index);
+
 /* Whether there is an abnormal death or a warning. */
 bool explanation_is_notable(const struct explanation *explanation);
 

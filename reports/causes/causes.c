@@ -1,6 +1,8 @@
 /* The order of the rules, and what every verdict on a death has in common. */
 #include "reports/causes/causes.h"
 
+#include "reports/explanation.h"
+
 /* A lost event this long before the first cited one could still have begun the death. */
 #define LOSS_MARGIN NS_PER_S
 
@@ -38,6 +40,11 @@ static const struct {
 	{ "killed-by-process", killed_by_process },
 	{ "unknown", unknown_cause },
 };
+
+const char *explanation_cause_id(size_t index)
+{
+	return index < G_N_ELEMENTS(causes) ? causes[index].id : NULL;
+}
 
 static const char *say_end(const struct death *death)
 {
@@ -126,8 +133,9 @@ static void doubt_rivals(const struct death *death, const struct source *source,
 		    !g_strcmp0(ours, say_stack(rival->armed.event->stack)))
 			continue;
 		verdict_cite_step(verdict, &rival->armed);
-		verdict_doubt(verdict, "the signal does not say which source sent it, and %s was "
-				       "armed too",
+		verdict_doubt(verdict,
+			      "the signal does not say which source sent it, and %s was "
+			      "armed too",
 			      say_source(rival->latest.event));
 		verdict_blame(verdict,
 			      rival->armed.actor == source->armed.actor ? verdict->culprit.identity
@@ -155,10 +163,11 @@ void blame_origin(const struct death *death, struct verdict *verdict)
 	if (sent->sender || !via_is_send(signal->via))
 		return;
 	if (sent->claimed_pid)
-		verdict_doubt(verdict,
-			      "the signal claims to be from pid %d, but a sigqueue caller can claim "
-			      "any pid; the bpf back end sees the real sender",
-			      sent->claimed_pid);
+		verdict_doubt(
+			verdict,
+			"the signal claims to be from pid %d, but a sigqueue caller can claim "
+			"any pid; the bpf back end sees the real sender",
+			sent->claimed_pid);
 	else
 		verdict_doubt(verdict, "the sender could not be identified; the bpf back end sees "
 				       "it even in another pid namespace");

@@ -65,7 +65,8 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 	if (sender && !death_was_passed_on(death))
 		verdict_headline(verdict, " from %s", say_who(sender));
 	verdict_say(verdict, "%s.", say_signal(signal));
-	if (sender && sender->parent && sender->parent->comm && sender->parent->pid != death->coverage->recorder)
+	if (sender && sender->parent && sender->parent->comm &&
+	    sender->parent->pid != death->coverage->recorder)
 		verdict_say(verdict, "The sender was started by %s.", say_who(sender->parent));
 	if (death_was_passed_on(death))
 		verdict_say(verdict, "A handler caught it, and then ended the process.");
@@ -82,6 +83,9 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 	else if (signal->signal.scope >= SCOPE_GROUP)
 		verdict_advise(verdict, "if it was not meant to be hit, start it in a process "
 					"group of its own (setsid).");
+	else if (sender && sender->parent && sender->comm && g_str_has_suffix(sender->comm, "kill"))
+		verdict_advise(verdict, "find out why %s ran %s.", say_name(sender->parent),
+			       sender->comm);
 	else
 		verdict_advise(verdict, "find out why %s sent it.", say_name(sender));
 	return true;
