@@ -114,7 +114,8 @@ static void exec_emit(struct thread *thread, pid_t old_tid)
 		.blocked = status.blocked,
 		.pending = status.pending,
 		.ignored = status.ignored,
-		.privilege_withheld = privilege_was_withheld(process->pid, &status.credentials),
+		.privilege_withheld = process->tracer->strips_privilege &&
+				      privilege_was_withheld(process->pid, &status.credentials),
 	};
 	tracer_emit(process->tracer, &event);
 	proc_snapshot(process->pid,
@@ -199,7 +200,7 @@ static void thread_exit(struct thread *thread, int status, bool stopped)
 		thread_emit_state(thread, THREAD_ENDED);
 	}
 	/* What is still pending is all that shows of the signals that it kept blocked. */
-	if (process->dying && stopped && heard && thread_blocked(thread))
+	if (process->dying && !process->explained && stopped && heard && thread_blocked(thread))
 		thread_emit_state(thread, THREAD_RUNNING);
 	if (in_exit_group && WIFEXITED(status) && status && !process->exit_stack) {
 		process->exit_stack = capture_take(thread, CAPTURE_CALLER);

@@ -1,6 +1,7 @@
 /* The keeper's main loop. */
 #include "probes/ptrace/loop.h"
 
+#include "probes/ptrace/permission.h"
 #include "probes/ptrace/restart.h"
 #include "probes/ptrace/seize.h"
 #include "probes/ptrace/stops.h"
@@ -49,6 +50,7 @@ static void request_serve(struct loop *loop, const struct request *request, size
 		reply.code = error->code ?: EPERM;
 		g_strlcpy(reply.message, error->message, sizeof(reply.message));
 	}
+	loop->tracer->strips_privilege = tracing_strips_privilege(loop->tracer->filtered);
 	send(loop->requests, &reply, sizeof(reply), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 

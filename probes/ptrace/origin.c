@@ -143,10 +143,15 @@ static bool origin_find(struct thread *thread, const siginfo_t *info, struct eve
 
 static void signal_emit(struct thread *thread, struct event *event)
 {
+	struct process *process = thread->process;
 	struct signal_event *signal = &event->signal;
 	bool own_stack = signal->sender_tid == thread->tid;
 	bool fatal = signal->action == ACTION_DEFAULT && signal->result == RESULT_QUEUED;
 
+	/* With no calls seen, only the armed descriptors can tell which one it was. */
+	if (fatal && event->via == VIA_DESCRIPTOR && (!process->tracer->full || process->attached))
+		proc_snapshot(process->pid, SNAPSHOT_DESCRIPTORS, false,
+			      tracer_sink(process->tracer));
 	if (signal->fd >= 0)
 		signal->object = proc_descriptor_object(thread->tid, signal->fd);
 	if (own_stack) {
@@ -159,7 +164,7 @@ static void signal_emit(struct thread *thread, struct event *event)
 			     fatal || event->via == VIA_FAULT ? CAPTURE_DEATH : CAPTURE_CALLER,
 			     event);
 	else
-		tracer_emit(thread->process->tracer, event);
+		tracer_emit(process->tracer, event);
 	identity_unref(signal->sender);
 	g_free((char *)signal->object);
 }

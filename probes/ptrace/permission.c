@@ -205,13 +205,18 @@ static const char *privilege_lacking(const char *path, const struct credentials_
 	return read(fd, start, sizeof(start)) == 2 && !memcmp(start, "#!", 2) ? NULL : lacking;
 }
 
+bool tracing_strips_privilege(bool filtered)
+{
+	return !we_have(CAP_SYS_PTRACE) || (filtered && !we_have(CAP_SYS_ADMIN));
+}
+
 bool privilege_check(const char *program, bool filtered, GError **error)
 {
 	struct proc_status self;
 
 	/* With no_new_privs, it would gain nothing without us either. */
 	if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) > 0 || !proc_status_read(getpid(), &self) ||
-	    (we_have(CAP_SYS_PTRACE) && (!filtered || we_have(CAP_SYS_ADMIN))))
+	    !tracing_strips_privilege(filtered))
 		return true;
 
 	const char *lacking = privilege_lacking(program, &self.credentials);

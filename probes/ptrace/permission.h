@@ -9,6 +9,9 @@ bool tracing_try(GBytes *filter, GError **error);
 /* Sets `error` to why seizing `pid` failed with the errno value `code`, and returns false. */
 bool refusal_explain(pid_t pid, int code, GError **error);
 
+/* Whether programs that we trace gain nothing from set-user-id bits and file capabilities. */
+bool tracing_strips_privilege(bool filtered);
+
 /* Fails if `program` is set-user-id or the like, and would gain nothing when traced. */
 bool privilege_check(const char *program, bool filtered, GError **error);
 

@@ -24,6 +24,8 @@
 
 /* Children and threads of those already seized are traced from birth, so few rounds find more. */
 #define ROUNDS_MAX 100
+#define ATTEMPTS_MAX 12
+#define CATCH_UP_MAX 256
 
 int seize_launched(struct tracer *tracer, pid_t pid)
 {
@@ -69,69 +71,128 @@ static int seize_or_give_up(pid_t tid)
 	return result;
 }
 
-/* Returns 0 if it is newly ours, EALREADY if there is nothing to do, or another errno value. */
-static int thread_seize(struct tracer *tracer, pid_t tid)
+struct seizure {
+	struct tracer *tracer;
+	/*
+	 * A stand-in in each process for the threads not yet seized. Without it the process would
+	 * seem to end when one of those calls exec, which kills all that we know.
+	 */
+	GPtrArray *stand_ins;
+	bool changed; /* another look is needed */
+};
+
+static void stops_catch_up(struct tracer *tracer)
 {
-	struct proc_status status;
+	for (int i = 0; i < CATCH_UP_MAX && stop_serve_next(tracer) == STOP_SERVED; i++)
+		;
+	stops_release_unclaimed(tracer);
+}
 
-	if (!proc_status_read(tid, &status) || status.state == 'Z' || status.state == 'X')
-		return ESRCH;
-	if (status.tracer == getpid())
-		return EALREADY;
-
-	int result = seize_or_give_up(tid);
-
-	/* The time may have run out just as the request succeeded. */
-	if (result == ETIMEDOUT && proc_status_read(tid, &status) && status.tracer == getpid())
-		result = 0;
-	if (result)
-		return result;
-
-	struct process *process = process_find(tracer, status.pid);
-
-	tracer->now = clock_now();
-	if (!process) {
-		process = process_adopt(tracer, &status);
-		process->attached = true;
-		proc_snapshot(status.pid, SNAPSHOT_ALL, false, tracer_sink(tracer));
-	}
-	/* A known id is new to us if an untraced thread took it over by exec. */
+static void thread_adopt(struct seizure *seizure, pid_t tid, const struct proc_status *status)
+{
+	struct tracer *tracer = seizure->tracer;
+	struct process *process = process_find(tracer, status->pid);
 	struct thread *former = thread_find(tracer, tid);
 
+	seizure->changed = true;
+	tracer->now = clock_now();
+	if (!process) {
+		process = process_adopt(tracer, status);
+		process->attached = true;
+		g_ptr_array_add(seizure->stand_ins, thread_add(process, -status->pid));
+		proc_snapshot(status->pid, SNAPSHOT_ALL, false, tracer_sink(tracer));
+	}
+	/* A known id is new to us if an untraced thread took it over by exec. */
 	if (former)
-		thread_rename(former, -tid);
+		thread_reap(former, 0);
 
 	struct thread *thread = thread_add(process, tid);
 
-	if (former)
-		thread_reap(former, 0);
 	/* The snapshot can't tell, now that the stop is a traced one. */
-	if (status.state == 'T')
+	if (status->state == 'T')
 		thread_emit_state(thread, THREAD_STOPPED);
 	/* Stops at calls can only be asked for at a stop. */
 	if (tracer->full)
 		ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-	return 0;
 }
 
-/* Returns 0 or why not. Sets `*changed` if another look is needed. */
-static int process_seize(struct tracer *tracer, pid_t pid, bool *changed)
+/* Returns 0 if it is ours, or an errno value. */
+static int thread_seize(struct seizure *seizure, pid_t tid)
+{
+	struct proc_status status;
+
+	if (!proc_status_read(tid, &status)) {
+		seizure->changed = true;
+		return ESRCH;
+	}
+	if (status.tracer == getpid())
+		return 0;
+	if (status.state == 'Z' || status.state == 'X')
+		return ESRCH;
+
+	int result = seize_or_give_up(tid);
+	struct proc_status after = { 0 };
+
+	/* If it waited for the thread's own exec, the thread has the leader's id now. */
+	if ((!result || result == ETIMEDOUT) && !proc_status_read(tid, &after))
+		proc_status_read(tid = status.pid, &after);
+	/* The time may have run out just as the request succeeded. */
+	if (result == ETIMEDOUT && after.tracer == getpid())
+		result = 0;
+	if (!result)
+		thread_adopt(seizure, tid, &status);
+	return result;
+}
+
+/* Returns 0 if any thread is ours, or why none is. */
+static int threads_seize(struct seizure *seizure, pid_t pid)
 {
 	g_autoptr(GArray) tids = proc_threads(pid);
 	int refusal = ESRCH;
-	bool ours = false;
+	bool ours = false, refused = false;
 
 	for (guint i = 0; i < tids->len; i++) {
-		int result = thread_seize(tracer, g_array_index(tids, pid_t, i));
+		int result = thread_seize(seizure, g_array_index(tids, pid_t, i));
 
-		*changed |= result == 0 || result == ETIMEDOUT;
-		if (result == 0 || result == ETIMEDOUT || result == EALREADY)
-			ours = true;
-		else if (result != ESRCH)
+		ours |= !result;
+		if (result && result != ESRCH) {
 			refusal = result;
+			refused = true;
+		}
 	}
-	stops_sweep(tracer);
+	stops_catch_up(seizure->tracer);
+
+	const struct process *process = process_find(seizure->tracer, pid);
+
+	/* An exec swaps two ids, so one traced thread can be seen twice and the other missed. */
+	seizure->changed |=
+		(ours && refused) || (process && process->living == 1 && !process->dying);
 	return ours ? 0 : refusal;
+}
+
+/* A thread that is just ending is refused in the same words as one that we may not trace. */
+static int process_seize(struct seizure *seizure, pid_t pid)
+{
+	int code = threads_seize(seizure, pid);
+	struct proc_status status;
+
+	for (int attempt = 1; code && attempt < ATTEMPTS_MAX; attempt++) {
+		if (!proc_status_read(pid, &status) || proc_status_is_dead(&status))
+			return ESRCH;
+		g_usleep(attempt * 100);
+		code = threads_seize(seizure, pid);
+	}
+	return code;
+}
+
+static void stand_in_remove(void *data)
+{
+	struct thread *stand_in = data;
+
+	if (stand_in->process->living == 1)
+		thread_reap(stand_in, 0);
+	else
+		thread_remove(stand_in);
 }
 
 static void refusal_emit(struct tracer *tracer, pid_t pid, int code)
@@ -160,37 +221,48 @@ static void first_stops_await(struct tracer *tracer)
 			link = link->next;
 		} else {
 			g_usleep(100);
-			stops_sweep(tracer);
+			stops_catch_up(tracer);
+		}
+	}
+}
+
+static void descendants_seize(struct seizure *seizure, const pid_t *pids, size_t count)
+{
+	g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);
+
+	g_hash_table_add(passed, GINT_TO_POINTER(seizure->tracer->recorder));
+	for (int round = 0; seizure->changed && round < ROUNDS_MAX; round++) {
+		g_autoptr(GArray) tree = proc_tree(pids, count);
+
+		seizure->changed = false;
+		for (guint i = 0; i < tree->len; i++) {
+			pid_t pid = g_array_index(tree, pid_t, i);
+			int code = g_hash_table_contains(passed, GINT_TO_POINTER(pid))
+					   ? 0
+					   : process_seize(seizure, pid);
+
+			if (code && code != ESRCH) {
+				g_hash_table_add(passed, GINT_TO_POINTER(pid));
+				refusal_emit(seizure->tracer, pid, code);
+			}
 		}
 	}
 }
 
 bool seize_running(struct tracer *tracer, const pid_t *pids, size_t count, GError **error)
 {
-	g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
-	bool changed = true;
+	struct seizure seizure = { tracer, g_ptr_array_new_with_free_func(stand_in_remove) };
+	bool seized = true;
 
-	for (size_t i = 0; i < count; i++) {
-		int code = process_seize(tracer, pids[i], &changed);
+	for (size_t i = 0; i < count && seized; i++) {
+		int code = process_seize(&seizure, pids[i]);
 
-		if (code)
-			return refusal_explain(pids[i], code, error);
+		seized = !code || refusal_explain(pids[i], code, error);
 	}
-	for (int round = 0; changed && round < ROUNDS_MAX; round++) {
-		g_autoptr(GArray) tree = proc_tree(pids, count);
-
-		changed = false;
-		for (guint i = 0; i < tree->len; i++) {
-			pid_t pid = g_array_index(tree, pid_t, i);
-			int code =
-				pid == tracer->recorder ? 0 : process_seize(tracer, pid, &changed);
-
-			if (code && code != ESRCH &&
-			    g_hash_table_add(refused, GINT_TO_POINTER(pid)))
-				refusal_emit(tracer, pid, code);
-		}
-	}
-	if (tracer->full)
+	if (seized)
+		descendants_seize(&seizure, pids, count);
+	g_ptr_array_unref(seizure.stand_ins);
+	if (seized && tracer->full)
 		first_stops_await(tracer);
-	return true;
+	return seized;
 }

@@ -11,7 +11,8 @@ struct tracer {
 	pid_t recorder;
 	bool full;     /* watched calls stop: by the filter if there is one, else all calls do */
 	bool filtered; /* the tracees have our seccomp filter, and can't run without us */
-	uint64_t now;  /* when the present stop was noticed */
+	bool strips_privilege;
+	uint64_t now;        /* when the present stop was noticed */
 	GHashTable *threads; /* by tid */
 	GHashTable *processes;
 	GHashTable *unclaimed; /* when each new tid was seen that its parent has yet to report */

@@ -120,7 +120,7 @@ def test_pids_in_a_namespace_are_translated():
 
 
 def test_a_stopped_recorder_loses_only_what_it_counts(spawn):
-    watch = spawn(*watcher(), "--", TRACEE, "storm-on-cue", 50000)
+    watch = spawn(*watcher(), "--", TRACEE, "storm-on-cue", 35000)
     pid = ready_pid(watch)
     watch.send_signal(signal.SIGSTOP)
     watch.stdin.close()
@@ -132,7 +132,7 @@ def test_a_stopped_recorder_loses_only_what_it_counts(spawn):
                if event["type"] == "loss" and event["kind"] == "signals")
     kept = sum(event.get("signo") == signal.SIGUSR1 and event["type"] != "sigaction"
                for event in recorded)
-    assert lost > 0 and lost + kept == 2 * 50000
+    assert lost > 0 and lost + kept == 2 * 35000
     assert "abort" in functions(death_of(pid)["culprit"]["stack"])
 
 

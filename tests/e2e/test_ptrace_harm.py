@@ -11,8 +11,8 @@ import time
 
 import pytest
 
-from harness import PROGRAMS, needs_root, process_state, run, wait_for
-from tracing import DEPTHS, TRACEE, attach, launch, ready_pid, tracer_of, watcher
+from harness import PROGRAMS, explain, log, needs_root, process_state, run, wait_for
+from tracing import DEPTHS, TRACEE, attach, launch, ready_pid, status_field, tracer_of, watcher
 
 SELF_CHECKING = PROGRAMS / "self_checking"
 KILLS = 200
@@ -21,11 +21,6 @@ AT_ONCE = 4
 
 def has_ended(pid):
     return process_state(pid) in (None, "Z")
-
-
-def switches(pid):
-    status = pathlib.Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("voluntary_ctxt_switches:")[1].split()[0])
 
 
 def in_parallel(function, count):
@@ -37,7 +32,7 @@ def in_parallel(function, count):
 @pytest.mark.parametrize("depth", DEPTHS)
 def test_ignored_signals_interrupt_nothing(spawn, depth, variant):
     target, _, pid = launch(spawn, depth, SELF_CHECKING, *variant)
-    wait_for(lambda: has_ended(pid) or switches(pid) > 600)
+    wait_for(lambda: has_ended(pid) or int(status_field(pid, "voluntary_ctxt_switches")) > 600)
     assert target.communicate()[0].startswith("ok ")
 
 
@@ -115,6 +110,15 @@ def test_sigkill_to_an_attached_recorder_at_random_moments(spawn):
     in_parallel(trials, AT_ONCE)
 
 
+def test_attaching_amid_execs_and_new_threads(spawn):
+    target = spawn(TRACEE, "churn")
+    for trial in range(30):
+        run(*watcher(DEPTHS[trial % 2], f"{trial}.swr"), "--pid", target.pid, "--duration", "20ms")
+        assert target.pid not in [death["pid"] for death in explain(f"{trial}.swr")["deaths"]]
+    target.stdin.close()
+    assert target.wait() == 0
+
+
 def test_the_keeper_is_a_stranger_that_leaves_with_the_last_tracee(spawn):
     _, watch, pid = launch(spawn, "full", TRACEE, "poll-input")
     keeper = tracer_of(pid)
@@ -132,11 +136,13 @@ def test_a_group_kill_arrives_once(spawn, depth):
     target, watch, pid = launch(spawn, depth, TRACEE, "count-signals")
     os.killpg(watch.pid, signal.SIGTERM)
     assert target.stdout.readline() == "caught 1\n"
-    # The launcher handles its signals in order, so a second SIGTERM would precede this one.
-    time.sleep(0.2)
+    # Once the launcher has taken its own, a second SIGTERM would precede the next signal.
+    wait_for(lambda: not int(status_field(watch.pid, "ShdPnd"), 16) >> signal.SIGTERM - 1 & 1)
     watch.send_signal(signal.SIGINT)
     assert target.stdout.readline() == "caught 2\n"
     assert target.communicate()[0] == "total 2\n"
+    assert [event["signo"] for event in log("out.swr") if event["type"] == "delivery"] == [
+        signal.SIGTERM, signal.SIGINT]
 
 
 @pytest.mark.parametrize("mode", ["untraced-child", "own-filter"])

@@ -31,5 +31,9 @@ def attach(spawn, depth, *command):
     return target, watch, target.pid
 
 
+def status_field(pid, name):
+    return pathlib.Path(f"/proc/{pid}/status").read_text().split(f"\n{name}:")[1].split()[0]
+
+
 def tracer_of(pid):
-    return int(pathlib.Path(f"/proc/{pid}/status").read_text().split("TracerPid:")[1].split()[0])
+    return int(status_field(pid, "TracerPid"))

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -183,6 +184,35 @@ static int exec_in_thread(void)
 	return 1;
 }
 
+static void *leave(void *unused)
+{
+	return NULL;
+}
+
+static void *churn_again(void *unused)
+{
+	execl(program_invocation_name, program_invocation_name, "churn", NULL);
+	abort();
+}
+
+/* Makes threads and children, and execs from a second thread, until its input ends. */
+static int churn(void)
+{
+	pthread_t thread;
+
+	if (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0))
+		return 0;
+	for (int i = 0; i < 4; i++)
+		pthread_create(&thread, NULL, i % 2 ? idle : leave, NULL);
+	if (fork() == 0)
+		_exit(0);
+	wait(NULL);
+	pthread_create(&thread, NULL, churn_again, NULL);
+	for (;;)
+		if (pthread_create(&thread, NULL, leave, NULL) == 0)
+			pthread_join(thread, NULL);
+}
+
 static void *await_then_abort(void *unused)
 {
 	input_await();
@@ -267,6 +297,7 @@ int main(int count, char **words)
 		{ "poll-input", poll_input },
 		{ "count-signals", count_signals },
 		{ "exec-in-thread", exec_in_thread },
+		{ "churn", churn },
 		{ "leader-leaves", leader_leaves },
 		{ "read-signal", read_signal },
 		{ "compat-kill", compat_kill },
