@@ -7,7 +7,7 @@ struct kernel {
 	bool (*name_quickly)(uint64_t address, const char **function); /* or NULL */
 	bool running;   /* the sampled kernel is the build that runs now */
 	uint64_t shift; /* from its addresses to this boot's */
-	GArray *symbols;
+	struct symbols *symbols;
 	GStringChunk *names;
 	uint64_t text_end;
 };

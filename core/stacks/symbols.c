@@ -5,14 +5,6 @@
 #define NEIGHBOURS_MAX 64
 #define STUB_RELOCATIONS_SIZE_MAX (1 << 20)
 
-struct symbol {
-	uint64_t address;
-	const char *name;
-	uint32_t size;
-	bool local;
-	bool unsized; /* so `size` reaches at most to the next symbol */
-};
-
 struct symbols {
 	GArray *entries; /* by address */
 };
@@ -65,7 +57,7 @@ static void sort_by_address(GArray *entries)
 		BITS = 11,
 		DIGITS = 1 << BITS
 	};
-	g_autofree struct symbol *spare = g_new(struct symbol, entries->len);
+	struct symbol *spare = g_new(struct symbol, entries->len);
 	struct symbol *from = (struct symbol *)entries->data, *to = spare;
 	uint64_t differing = 0;
 
@@ -86,9 +78,10 @@ static void sort_by_address(GArray *entries)
 	}
 	if (spare && from == spare)
 		memcpy(entries->data, spare, entries->len * sizeof(*spare));
+	g_free(spare);
 }
 
-static struct symbols *symbols_new(GArray *entries)
+struct symbols *symbols_new(GArray *entries)
 {
 	struct symbols *symbols = g_new(struct symbols, 1);
 	uint64_t next = UINT64_MAX;

@@ -3,7 +3,18 @@
 
 #include "core/stacks/cfi.h"
 
+struct symbol {
+	uint64_t address;
+	const char *name;
+	uint32_t size;
+	bool local;
+	bool unsized; /* so `size` reaches at most to the next symbol */
+};
+
 struct symbols;
+
+/* Takes an array of struct symbol, in any order. */
+struct symbols *symbols_new(GArray *entries);
 
 /* From ".symtab" or ".dynsym"; NULL if there is none. The names stay in `file`. */
 struct symbols *symbols_read(struct elf_file *file, const char *section);
