@@ -28,7 +28,7 @@ struct explanation *explanation_new(const struct explanation_options *options);
 void explanation_free(struct explanation *explanation);
 
 /* An event sink's function, with the explanation as its context. Takes samples too. */
-void explanation_add(void *explanation, const struct event *event);
+void explanation_add(void *context, const struct event *event);
 
 /* Call once, after the last event and before either rendering. */
 void explanation_finish(struct explanation *explanation);

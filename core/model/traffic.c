@@ -23,10 +23,10 @@ static void held_fill(struct event *slot, const struct event *event)
 	stack_ref(slot->stack);
 	if (event->type == EVENT_SIGNAL) {
 		identity_ref(slot->signal.sender);
-		slot->signal.syscall = g_strdup(slot->signal.syscall);
-		slot->signal.object = g_strdup(slot->signal.object);
+		slot->signal.syscall = g_strdup(event->signal.syscall);
+		slot->signal.object = g_strdup(event->signal.object);
 	} else {
-		slot->delivery.syscall = g_strdup(slot->delivery.syscall);
+		slot->delivery.syscall = g_strdup(event->delivery.syscall);
 	}
 }
 

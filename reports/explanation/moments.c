@@ -19,12 +19,21 @@ void moments_free(struct moments *moments)
 	g_free(moments);
 }
 
+/* Addresses without a name would each count alone, so they go to the function that called. */
 static const struct frame *user_frame(const struct stack *stack)
 {
-	for (uint32_t i = 0; stack && i < stack->depth; i++)
-		if (strcmp(stack->frames[i]->module->path, MODULE_KERNEL) != 0)
-			return stack->frames[i];
-	return NULL;
+	const struct frame *innermost = NULL;
+
+	for (uint32_t i = 0; stack && i < stack->depth; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if (!strcmp(frame->module->path, MODULE_KERNEL))
+			continue;
+		if (frame->function && !g_str_has_prefix(frame->function, "__libc_start"))
+			return frame;
+		innermost = innermost ?: frame;
+	}
+	return innermost;
 }
 
 static int moment_compare(const void *left, const void *right)

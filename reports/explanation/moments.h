@@ -18,7 +18,7 @@ struct moments_summary {
 	unsigned shown;
 	struct moment {
 		const struct stack *stack; /* the last one seen in this function; borrowed */
-		const struct frame *frame; /* its innermost frame outside the kernel */
+		const struct frame *frame; /* its innermost named frame outside the kernel */
 		unsigned samples;
 	} top[MOMENTS_SHOWN];
 };

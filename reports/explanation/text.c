@@ -47,7 +47,7 @@ static void threads_print(struct sheet sheet, const struct process *process)
 		fprintf(sheet.stream, "And %u more threads; --json has them all.\n", count - shown);
 }
 
-/* From the innermost frame outside the kernel. */
+/* From the frame that the samples were counted under. */
 static const char *say_moment(const struct moment *moment)
 {
 	const struct stack *whole = moment->stack;

@@ -11,11 +11,14 @@ RUNTIMES = PROGRAMS / "runtimes"
 JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", RUNTIMES, "Server"]
 SPIN = ["/bin/sh", "-c", "while :; do :; done"]
 BPF = pytest.param("bpf", marks=needs_root)
+LIGHT = [pytest.param("bpf light", marks=needs_root), "ptrace light"]
+any_depth = pytest.mark.parametrize("backend", [BPF, "ptrace", *LIGHT])
 backends = pytest.mark.parametrize("backend", [BPF, "ptrace"])
 
 
 def watched(backend, *command):
-    return [SIGWATCH, "-q", "--backend", backend, "--depth", "full", "-o", "run.swr", "--",
+    name, _, depth = backend.partition(" ")
+    return [SIGWATCH, "-q", "--backend", name, "--depth", depth or "full", "-o", "run.swr", "--",
             *command]
 
 
@@ -85,7 +88,7 @@ def test_timeout_kills_after_its_grace(backend):
     assert "to act on a SIGTERM from timeout" in death["summary"]
 
 
-@backends
+@any_depth
 @pytest.mark.parametrize("command, cause", [
     ([*JAVA, "wait"], "exit-after-signal"),
     ([RUNTIMES / "server", "graceful"], "exit-after-signal"),
@@ -100,7 +103,7 @@ def test_server_ended_by_sigterm(spawn, backend, command, cause):
     assert death["abnormal"]
 
 
-@backends
+@any_depth
 def test_faulthandler_is_not_blamed_for_a_crash_in_ctypes(backend):
     death = target(record(backend, PYTHON, "-X", "faulthandler", "-c",
                           "import ctypes; ctypes.string_at(16)", status=-signal.SIGSEGV))
@@ -110,14 +113,14 @@ def test_faulthandler_is_not_blamed_for_a_crash_in_ctypes(backend):
     assert "[signal frame]" not in functions(death["culprit"])
 
 
-@backends
+@any_depth
 def test_go_panic_on_a_nil_pointer_is_a_fault(backend):
     death = target(record(backend, RUNTIMES / "server", "crash", status=2))
     assert (death["cause"], death["exit_code"]) == ("fault", 2)
     assert functions(death["culprit"])[0] == "main.priceOf"
 
 
-@backends
+@any_depth
 def test_keyboard_interrupt_is_blamed_on_its_sender(backend):
     script = "import os, subprocess; subprocess.run(['/bin/kill', '-INT', str(os.getpid())]); " \
              "__import__('time').sleep(60)"
@@ -148,7 +151,7 @@ HEALTHY = {
 }
 
 
-@backends
+@any_depth
 @pytest.mark.parametrize("name", HEALTHY)
 def test_healthy_run_draws_no_alarm(backend, name):
     explanation = record(backend, *HEALTHY[name], status=0)
