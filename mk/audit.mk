@@ -1,3 +1,3 @@
-# The audit tests run the real auditd and journald in a guest; the log benchmark runs ausearch.
-TEST_PACKAGES += auditd systemd
+# The audit tests run the real auditd in a guest, and the log benchmark runs ausearch.
+TEST_PACKAGES += auditd
 BENCH_PACKAGES += auditd

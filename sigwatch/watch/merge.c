@@ -272,8 +272,8 @@ static void other_add(struct merge *merge, const struct event *event, uint64_t n
 		audit_may_see(event) && event->from != FROM_BPF && (!sender || !sender->exe);
 	struct held *held = held_new(event, nameless ? now + PATIENCE : 0);
 
-	if (event->type == EVENT_EXIT)
-		held->deadline = now + SETTLING;
+	if (event->type == EVENT_EXIT || (audit_may_see(event) && event->from != FROM_BPF))
+		held->deadline = MAX(held->deadline, now + SETTLING);
 	if (twin) {
 		held_pair(held, ((struct held *)twin->data)->event);
 		held_free(twin->data);

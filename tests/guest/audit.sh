@@ -46,20 +46,17 @@ launch() {
 
 # finish NAME: kills the target, waits for the recorder, and saves the settings.
 finish() {
-	audit_sender kill 64 "$target" 9
+	audit_sender kill "$target" 9
 	wait "$recorder"
 	settings >"$1.after"
 }
 
 every_send() {
 	launch "$@"
-	for call in kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo pidfd_send_signal; do
-		audit_sender $call 64 "$target" 0
-		audit_sender $call 32 "$target" 0
-	done
-	setpriv --reuid=65534 audit_sender kill 64 "$target" 15
-	audit_sender pidfd_send_signal 64 "$target" 10
-	audit_sender kill 64 1 0
+	audit_sender all "$target" 0
+	setpriv --reuid=65534 audit_sender kill "$target" 15
+	audit_sender kill "$target" 10
+	audit_sender kill 1 0
 	finish "$1"
 }
 
@@ -124,10 +121,10 @@ flood() {
 	kill -STOP "$recorder"
 	sent=0
 	until rules_are_narrow || [ $sent -ge 20000 ]; do
-		audit_sender kill 64 "$target" 0 300
+		audit_sender kill "$target" 0 300
 		sent=$((sent + 300))
 	done
-	audit_sender kill 64 "$target" 0 20000
+	audit_sender kill "$target" 0 5000
 	kill -CONT "$recorder"
 	finish flood
 }

@@ -1,6 +1,9 @@
-/* audit_sender CALL 64|32 PID SIGNAL [COUNT]: sends with one call of the kill family, on one ABI.
+/*
+ * audit_sender CALL PID SIGNAL [COUNT]: sends with one call of the kill family; or, if CALL is
+ * "all", with each of them on both the 64-bit and the 32-bit ABI.
  */
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,16 +34,14 @@ static long call_32(long number, const long *a)
 	return (int)number;
 }
 
-int main(int argc, char **argv)
+static bool send_with(const struct call *call, bool compat, long pid, long signo)
 {
-	const struct call *call = calls;
-	siginfo_t *info = mmap(NULL, sizeof(*info), PROT_READ | PROT_WRITE,
-			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
-	long a[4] = { 0 }, pid = atol(argv[3]), signo = atol(argv[4]);
+	static siginfo_t *info;
+	long a[4] = { 0 };
 
-	while (strcmp(call->name, argv[1]) != 0)
-		if (++call == calls + sizeof(calls) / sizeof(*calls))
-			return 2;
+	info = info
+		       ?: mmap(NULL, sizeof(*info), PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
 	info->si_signo = signo;
 	info->si_code = SI_QUEUE;
 	for (int i = 0; call->arguments[i]; i++) {
@@ -50,9 +51,23 @@ int main(int argc, char **argv)
 		if (kind == 'f')
 			a[i] = syscall(SYS_pidfd_open, pid, 0);
 	}
-	for (long count = argc > 5 ? atol(argv[5]) : 1; count > 0; count--)
-		if (atoi(argv[2]) == 32 ? call_32(call->number_32, a)
-					: syscall(call->number, a[0], a[1], a[2], a[3]))
-			return 1;
-	return 0;
+	return !(compat ? call_32(call->number_32, a)
+			: syscall(call->number, a[0], a[1], a[2], a[3]));
+}
+
+int main(int argc, char **argv)
+{
+	long pid = atol(argv[2]), signo = atol(argv[3]);
+	bool all = !strcmp(argv[1], "all"), sent = true;
+
+	for (long count = argc > 4 ? atol(argv[4]) : 1; count > 0; count--) {
+		for (const struct call *call = calls; call < calls + sizeof(calls) / sizeof(*calls);
+		     call++) {
+			if (all || !strcmp(argv[1], call->name))
+				sent &= send_with(call, false, pid, signo);
+			if (all)
+				sent &= send_with(call, true, pid, signo);
+		}
+	}
+	return !sent;
 }
