@@ -9,6 +9,8 @@
 #define FINALE_SAMPLES_MAX 1000
 #define NODE_BYTES 10
 #define SERIES_BYTES 10
+/* A kept node usually brings a name, a node for its rare calls, and their series. */
+#define BRANCH_BYTES 100
 
 static const struct cost rare_calls = { .name = "[rare calls]", .place = "", .number = UINT32_MAX };
 
@@ -215,6 +217,19 @@ static void finale_favour(struct source *source, uint64_t finale)
 	}
 }
 
+/* Where to start once the whole tree has proved too large, since each attempt walks all of it. */
+static uint64_t least_guess(const struct tree *tree)
+{
+	size_t by_bits[65] = { 0 }, kept = tree->nodes->len;
+	unsigned bits = 1;
+
+	for (unsigned at = 0; at < tree->nodes->len; at++)
+		by_bits[g_bit_storage(((const struct node *)tree->nodes->pdata[at])->total)]++;
+	while ((kept -= by_bits[bits]) > BUDGET_STACKS / BRANCH_BYTES)
+		bits++;
+	return 1ULL << bits;
+}
+
 json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint64_t finale,
 		    uint32_t *series_by_bucket, json_t *notes)
 {
@@ -232,7 +247,8 @@ json_t *stacks_part(struct profile *profile, const struct lanes *lanes, uint64_t
 	pruning_init(&pruning, 1);
 	while (!pruning_fits(&pruning, &source, series_by_bucket)) {
 		pruning_clear(&pruning);
-		pruning_init(&pruning, pruning.least * 2);
+		pruning_init(&pruning,
+			     pruning.least > 1 ? pruning.least * 2 : least_guess(&source.tree));
 	}
 	if (pruning.shortened)
 		data_note(notes,
