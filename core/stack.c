@@ -47,7 +47,7 @@ static const void *intern(GHashTable *table, const void *key, size_t size)
 const struct module *module_intern(const char *path, const char *build_id)
 {
 	struct module key = { string_intern(path ?: MODULE_UNKNOWN), string_intern(build_id) };
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
 
 	if (!modules)
 		modules = g_hash_table_new(module_hash, module_equal);
@@ -57,7 +57,7 @@ const struct module *module_intern(const char *path, const char *build_id)
 const struct frame *frame_intern(const struct module *module, uint64_t offset, const char *function)
 {
 	struct frame key = { module, offset, string_intern(function), 0 };
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
 
 	if (!frames)
 		frames = g_hash_table_new(frame_hash, frame_equal);

@@ -1,8 +1,27 @@
 #!/bin/sh
-# Names (check) or installs (install) those of the given Debian packages that are missing.
+# Debian packages.
+#   check PACKAGE...          names those that are missing
+#   install PACKAGE...        installs those that are missing
+#   unpack FOLDER PACKAGE...  downloads and unpacks them, installing nothing
 set -eu
 mode=$1
 shift
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+if [ "$mode" = unpack ]; then
+	mkdir -p "$1"
+	cd "$1"
+	shift
+	apt-get download -qq "$@" 2>/dev/null || { as_root apt-get update -qq && apt-get download -qq "$@"; }
+	for archive in *.deb; do
+		dpkg-deb --extract "$archive" .
+		rm "$archive"
+	done
+	exit 0
+fi
 
 # Elsewhere, the compiler names what it lacks.
 command -v dpkg-query >/dev/null || exit 0
@@ -18,10 +37,6 @@ if [ "$mode" = check ]; then
 	echo "Missing packages. Install them with: sudo apt-get install$missing" >&2
 	exit 1
 fi
-
-as_root() {
-	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
-}
 
 echo "Installing:$missing"
 as_root apt-get update -qq

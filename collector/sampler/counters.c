@@ -160,7 +160,7 @@ static bool cgroup_attach(struct counters *counters, const char *path, GError **
 
 bool counters_open(struct counters *counters, const struct targets *targets, GError **error)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
 	if (targets->cgroup)
 		return cgroup_attach(counters, targets->cgroup, error);
@@ -188,7 +188,7 @@ static void hung_up_close(struct counters *counters)
 
 bool counters_resume(struct counters *counters, pid_t pid, GError **error)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
 	hung_up_close(counters);
 
@@ -214,7 +214,7 @@ static void events_replace(struct counters *counters, const GArray *living)
 
 void counters_set_program(struct counters *counters, int program, const GArray *living)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
 	if (counters->program == program)
 		return;
@@ -227,7 +227,7 @@ void counters_set_program(struct counters *counters, int program, const GArray *
 
 void counters_enable(struct counters *counters)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
 	counters->attr.disabled = 0;
 	hung_up_close(counters);
@@ -240,7 +240,7 @@ void counters_enable(struct counters *counters)
 
 uint64_t counters_disable(struct counters *counters)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 	uint64_t lost = counters->lost;
 
 	counters->attr.disabled = 1;

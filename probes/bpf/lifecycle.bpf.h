@@ -192,6 +192,7 @@ int process_exited(__u64 *context)
 	if (note.wait_status >> 8 &&
 	    number == (call_is_compat(current) ? NUMBER_EXIT_GROUP_COMPAT : NUMBER_EXIT_GROUP)) {
 		stack_attach(note.note.time, false);
+		note.memory_gone = !current->mm;
 		note.note.type = NOTE_EXIT_CALL;
 		SEND(note, PRIORITY_STEP);
 		note.note.type = NOTE_THREAD;

@@ -201,6 +201,7 @@ struct exit_note {
 	struct note note;
 	__u64 blocked, pending;
 	__s32 wait_status;
+	__u8 memory_gone;
 };
 
 /* A piece of a snapshot, as the call that would have set it. */

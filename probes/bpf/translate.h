@@ -13,6 +13,7 @@ struct translator {
 	struct identities *identities;
 	GPtrArray *waiting;
 	GHashTable *living; /* by pid: the stack of its call to exit, or NULL */
+	bool exit_stacks_missed;
 	/* The details for the next SIGKILL, should it be the OOM killer's. */
 	struct memory_note memory;
 	char *memory_cgroup;

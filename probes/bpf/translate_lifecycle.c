@@ -70,6 +70,16 @@ void exec_translate(struct translator *translator, const struct note *note,
 void exit_call_translate(struct translator *translator, const struct note *note,
 			 const struct attachments *attachments)
 {
+	if (((const struct exit_note *)note)->memory_gone && !translator->exit_stacks_missed) {
+		struct event event = event_blank(EVENT_BLIND_SPOT, FROM_BPF, note->time, 0, 0);
+
+		event.blind_spot.text =
+			"the callers of exit are not recorded: before Linux 6.16 the "
+			"stack is gone when BPF sees an exit";
+		event.blind_spot.remedy = "--backend ptrace";
+		event_emit(translator->sink, &event);
+		translator->exit_stacks_missed = true;
+	}
 	if (g_hash_table_contains(translator->living, GINT_TO_POINTER(note->pid)))
 		g_hash_table_insert(translator->living, GINT_TO_POINTER(note->pid),
 				    (void *)note_stack(translator, note, attachments));

@@ -142,7 +142,7 @@ static struct loss_event *drop_counter(struct recorder *recorder, const struct e
 void recorder_add(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
 	struct loss_event *dropped = writer_backlog(recorder->writer) > BACKLOG_ROUTINE_MAX
 					     ? drop_counter(recorder, event)
 					     : NULL;
@@ -164,7 +164,7 @@ void recorder_add(void *context, const struct event *event)
 
 bool recorder_tick(struct recorder *recorder, GError **error)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
 
 	drops_report(recorder, &recorder->dropped_signals);
 	drops_report(recorder, &recorder->dropped_samples);
@@ -180,7 +180,7 @@ bool recorder_tick(struct recorder *recorder, GError **error)
 
 bool recorder_is_watching(struct recorder *recorder, pid_t pid)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
 
 	return model_identity(recorder->model, pid);
 }
