@@ -1,32 +1,12 @@
 /* Copies stacks and mappings out of a stopped thread. The keeper never opens a target's binary. */
 #include "probes/ptrace/capture.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <unistd.h>
+#include "probes/ptrace/glance.h"
 
 #define PAGE 4096ULL
 
 /* How far beyond its stack's end a frame may have put the stack pointer. */
 #define OVERSHOOT_MAX (1 << 20)
-
-/* Storms come from one thread, so its file stays open. */
-static ssize_t stat_read(pid_t tid, char *text, size_t size)
-{
-	static pid_t open_tid;
-	static int fd = -1;
-	ssize_t count = tid == open_tid ? pread(fd, text, size, 0) : -1;
-
-	if (count > 0)
-		return count;
-
-	g_autofree char *path = g_strdup_printf("/proc/%d/stat", tid);
-
-	descriptor_close(&fd);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	open_tid = tid;
-	return pread(fd, text, size, 0);
-}
 
 /*
  * A number that changes when code is mapped or unmapped: the size of the address space does, and
@@ -34,21 +14,12 @@ static ssize_t stat_read(pid_t tid, char *text, size_t size)
  */
 static uint64_t layout_read(pid_t tid, uint64_t *stack_start)
 {
-	char text[1024];
-	ssize_t count = stat_read(tid, text, sizeof(text) - 1);
-	uint64_t minor, major, size;
+	struct glance glance;
 
-	text[MAX(count, 0)] = '\0';
-
-	const char *fields = strrchr(text, ')');
-
-	if (!fields ||
-	    sscanf(fields,
-		   ") %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64
-		   " %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %*s %*s %*s %" SCNu64,
-		   &minor, &major, &size, stack_start) != 4)
+	if (!glance_take(tid, &glance))
 		return 0;
-	return (minor + major) << 36 ^ size / PAGE;
+	*stack_start = glance.stack_start;
+	return glance.faults << 36 ^ glance.size / PAGE;
 }
 
 static void keep_executable_lines(char *maps)
@@ -64,7 +35,8 @@ static void keep_executable_lines(char *maps)
 	*kept = '\0';
 }
 
-uint64_t mappings_send(struct thread *thread)
+/* Sends the executable mappings if they have changed. Returns where the main stack starts. */
+static uint64_t mappings_send(struct thread *thread)
 {
 	struct process *process = thread->process;
 	uint64_t stack_start = 0;

@@ -13,6 +13,3 @@ struct capture *capture_take(struct thread *thread, enum capture_size size);
 
 /* Emits the event with the thread's stack. */
 void capture_emit(struct thread *thread, enum capture_size size, const struct event *event);
-
-/* Sends the executable mappings if they have changed. Returns where the main stack starts. */
-uint64_t mappings_send(struct thread *thread);

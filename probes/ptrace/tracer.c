@@ -1,6 +1,7 @@
 /* The tables of traced processes and threads. */
 #include "probes/ptrace/tracer.h"
 
+#include "probes/ptrace/glance.h"
 #include "probes/ptrace/pids.h"
 
 #include <sys/ptrace.h>
@@ -95,16 +96,20 @@ void thread_remove(struct thread *thread)
 		process_free(process);
 }
 
+static void disposition_learn(struct process *process, int signo, uint64_t caught, uint64_t ignored)
+{
+	enum action action = caught & SIGNAL_BIT(signo)    ? ACTION_HANDLER
+			     : ignored & SIGNAL_BIT(signo) ? ACTION_IGNORE
+							   : ACTION_DEFAULT;
+
+	if (process->dispositions[signo].action != action)
+		process->dispositions[signo] = (struct disposition){ .action = action };
+}
+
 void process_learn(struct process *process, const struct proc_status *status)
 {
-	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
-		enum action action = status->caught & SIGNAL_BIT(signo)    ? ACTION_HANDLER
-				     : status->ignored & SIGNAL_BIT(signo) ? ACTION_IGNORE
-									   : ACTION_DEFAULT;
-
-		if (process->dispositions[signo].action != action)
-			process->dispositions[signo] = (struct disposition){ .action = action };
-	}
+	for (int signo = 1; signo <= SIGNAL_MAX; signo++)
+		disposition_learn(process, signo, status->caught, status->ignored);
 	if (status->terminal)
 		process->terminal = status->terminal;
 }
@@ -113,6 +118,7 @@ const struct disposition *process_disposition(struct process *process, int signo
 {
 	const struct disposition *known = &process->dispositions[signo];
 	struct proc_status status;
+	struct glance glance;
 
 	/*
 	 * Storms go to handlers, so only there is the table trusted. The kernel itself resets the
@@ -122,7 +128,11 @@ const struct disposition *process_disposition(struct process *process, int signo
 		       known->action == ACTION_HANDLER &&
 		       signal_default_action(signo) != DEFAULT_CORE;
 
-	if (!trusted && proc_status_read(process->pid, &status))
+	if (trusted)
+		return known;
+	if (signo <= GLANCE_SIGNAL_MAX && glance_take(process->pid, &glance))
+		disposition_learn(process, signo, glance.caught, glance.ignored);
+	else if (proc_status_read(process->pid, &status))
 		process_learn(process, &status);
 	return known;
 }
