@@ -48,29 +48,11 @@ static void sleeper(void)
 		recv(ends[0], &word, 1, 0);
 }
 
-/* Waits until the child is asleep or has exited, and returns whether it exited. */
-static bool settles_by_exiting(pid_t pid)
-{
-	char path[64], state = 'R';
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	while (state != 'S' && state != 'Z') {
-		char line[512] = "";
-		int fd = must(open(path, O_RDONLY));
-
-		must(read(fd, line, sizeof(line) - 1));
-		close(fd);
-		state = strrchr(line, ')')[2];
-		dwell(1);
-	}
-	return state == 'Z';
-}
-
 static bool call_fails(void)
 {
 	pid_t pid = process_start(sleeper);
 
-	settles_by_exiting(pid);
+	process_settle(pid);
 	if (variant("stop")) {
 		must(kill(pid, SIGSTOP));
 		must(waitpid(pid, NULL, WUNTRACED));
@@ -80,7 +62,7 @@ static bool call_fails(void)
 		byte_receive(handled[0]);
 	}
 
-	bool failed = settles_by_exiting(pid);
+	bool failed = !process_settle(pid);
 
 	process_end(pid);
 	return failed;

@@ -5,14 +5,6 @@
 
 #include <sys/utsname.h>
 
-static bool is_held(const struct plan *plan, const struct reproducer *reproducer)
-{
-	/* Audit alone does not report forks, so it would miss a victim that lives only a moment. */
-	if (reproducer->method == METHOD_LAUNCH)
-		return !g_strcmp0(plan->backend, "audit");
-	return reproducer->method == METHOD_ATTACH || reproducer->method == METHOD_CHECK;
-}
-
 static bool round_run(const struct round *round, struct matrix *matrix, GError **error)
 {
 	const struct plan *plan = round->plan;
@@ -22,7 +14,8 @@ static bool round_run(const struct round *round, struct matrix *matrix, GError *
 	for (unsigned row = 0; row < matrix->rows; row++) {
 		struct entrant entrant = { plan->reproducers->pdata[row],
 					   matrix_at(matrix, row, 0) };
-		bool held = is_held(plan, entrant.reproducer);
+		bool held = entrant.reproducer->method == METHOD_ATTACH ||
+			    entrant.reproducer->method == METHOD_CHECK;
 
 		progress_show(entrant.reproducer->name);
 		if (plan->together && reproducer_can_share(entrant.reproducer))

@@ -149,6 +149,15 @@ static void entry_check(struct trial *trial, json_t *entry)
 		particulars_check(trial, entry);
 }
 
+/* Audit can't see a fault that a handler catches. Naming what the handler raised is fair, if
+ * unsure. */
+static bool is_hedged_raise(const struct trial *trial, json_t *death, const char *said)
+{
+	return trial->evidence->sight == AUDIT && g_str_equal(trial->expected->cause, "fault") &&
+	       g_str_equal(said, "self-signal") &&
+	       g_strcmp0(json_text(death, "certainty"), "proven");
+}
+
 static void death_check(struct trial *trial, json_t *death, const char *said)
 {
 	const struct reproducer *expected = trial->expected;
@@ -158,7 +167,7 @@ static void death_check(struct trial *trial, json_t *death, const char *said)
 		if (!g_str_equal(said, "unknown") &&
 		    !g_strcmp0(json_text(death, "certainty"), "unknown"))
 			lower(trial, GRADE_WEAKER, "uncertain");
-	} else if (is_vaguer(said, expected->cause)) {
+	} else if (is_vaguer(said, expected->cause) || is_hedged_raise(trial, death, said)) {
 		bool sent = g_str_equal(said, "unknown") || g_str_equal(said, "killed-by-process");
 
 		lower(trial, GRADE_WEAKER, "not %s", expected->cause);

@@ -1,24 +1,42 @@
-/* A timer restarts one call over and over, and the call never completes. */
+/* A descriptor's signal restarts one call over and over, and the call never completes. */
 #include "reproducers/support/scenario.h"
 
-static void on_tick(int signo)
+#define RESTARTS 40
+
+static int silent[2], noisy[2], handled[2];
+
+static void on_noise(int signo)
 {
-	if (++signals_counted == 100)
+	byte_send(handled[1]);
+	if (++signals_counted == RESTARTS)
 		_exit(0);
 }
 
-static void start_timer(void)
+static void arm_pipe(void)
 {
-	itimer_start(ITIMER_REAL, 1000);
+	descriptor_arm(noisy[0], 0);
+}
+
+static void reader(void)
+{
+	be_victim();
+	handle(SIGIO, on_noise, SA_RESTART);
+	arm_pipe();
+	ready();
+	byte_receive(silent[0]);
 }
 
 int main(void)
 {
-	int ends[2];
+	must(pipe(silent));
+	must(pipe(noisy));
+	must(pipe(handled));
 
-	be_victim();
-	must(pipe(ends));
-	handle(SIGALRM, on_tick, SA_RESTART);
-	start_timer();
-	byte_receive(ends[0]);
+	pid_t victim = process_start(reader);
+
+	while (process_settle(victim)) {
+		byte_send(noisy[1]);
+		byte_receive(handled[0]);
+	}
+	process_wait(victim);
 }

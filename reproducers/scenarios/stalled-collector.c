@@ -15,6 +15,11 @@ static void target(void)
 
 int main(void)
 {
+	struct timespec resolution;
+
+	must(clock_getres(CLOCK_MONOTONIC, &resolution));
+	if (resolution.tv_nsec > 1)
+		skipped("needs high-resolution timers, to sample fast enough");
 	must(pipe(go));
 	must(pipe(done));
 

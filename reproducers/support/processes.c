@@ -55,6 +55,23 @@ void process_end(pid_t pid)
 	process_wait(pid);
 }
 
+bool process_settle(pid_t pid)
+{
+	char path[64], state = 'R';
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	while (state != 'S' && state != 'Z') {
+		char line[512] = "";
+		int fd = must(open(path, O_RDONLY));
+
+		must(read(fd, line, sizeof(line) - 1));
+		close(fd);
+		state = strrchr(line, ')')[2];
+		dwell(1);
+	}
+	return state == 'S';
+}
+
 const char *fate(int status)
 {
 	static char text[64];

@@ -56,6 +56,9 @@ void ready(void);
 int process_wait(pid_t pid);
 int process_run(void (*body)(void));
 
+/* Waits until a child is asleep, and returns false if it exits instead. */
+bool process_settle(pid_t pid);
+
 /* Kills a child and reaps it. */
 void process_end(pid_t pid);
 
