@@ -138,7 +138,6 @@ static void drops_count(struct drain *drain, uint64_t count)
 {
 	drain->gaps[GAP_RING_FULL] += count;
 	drain->dropped += count;
-	tasks_doubt(drain->tasks);
 }
 
 static void record_take(void *context, size_t ring, const struct perf_event_header *header)
@@ -169,6 +168,9 @@ void drain_flush(struct drain *drain)
 {
 	uint64_t now = clock_now();
 
+	/* Mappings may be among the drops. Reading them again at each drop would cause more. */
+	if (drain->gaps[GAP_RING_FULL])
+		tasks_doubt(drain->tasks);
 	for (enum gap gap = 0; gap < GAP_COUNT; gap++) {
 		struct loss_event loss = gap_kinds[gap];
 

@@ -43,6 +43,7 @@ struct goroutines *goroutines_open(const struct plan *plan)
 	struct goroutines *goroutines = g_new0(struct goroutines, 1);
 
 	libbpf_set_print(NULL);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): libbpf frees the skeleton */
 	goroutines->bpf = goroutines_bpf__open_and_load();
 
 	bool working = goroutines->bpf;
