@@ -4,6 +4,7 @@
 #include "probes/ptrace/glance.h"
 
 #define PAGE 4096ULL
+#define STORM_CHECK_NS NS_PER_MS
 
 /* How far beyond its stack's end a frame may have put the stack pointer. */
 #define OVERSHOOT_MAX (1 << 20)
@@ -61,6 +62,19 @@ static uint64_t mappings_send(struct thread *thread)
 	return stack_start;
 }
 
+/* A thread that sends again and again from one place is not asked each time. */
+static uint64_t mappings_check(struct thread *thread)
+{
+	struct maps_check *last = &thread->maps_check;
+	const struct machine *machine = &thread->machine;
+	uint64_t now = thread->process->tracer->now;
+
+	if (!thread->send || last->ip != machine->ip || last->sp != machine->sp ||
+	    now - last->time > STORM_CHECK_NS)
+		*last = (struct maps_check){ machine->ip, machine->sp, now, mappings_send(thread) };
+	return last->stack_start;
+}
+
 /* Appends the stack above `sp` to the capture, as its copy number `index`. */
 static void stack_copy(struct capture *capture, int index, pid_t tid, uint64_t sp, size_t size,
 		       uint64_t stack_start)
@@ -99,7 +113,7 @@ struct capture *capture_take(struct thread *thread, enum capture_size size)
 	if (!channel_wants_stack(thread->process->tracer->channel, size == CAPTURE_DEATH))
 		return NULL;
 
-	uint64_t stack_start = mappings_send(thread);
+	uint64_t stack_start = mappings_check(thread);
 	struct capture *capture = g_malloc(sizeof(*capture) + 2 * (size_t)size);
 
 	*capture = (struct capture){ .pid = thread->process->pid,

@@ -144,6 +144,7 @@ struct thread *exec_stop(struct tracer *tracer, pid_t tid)
 		thread_drop(leader);
 	thread_rename(thread, tid);
 	thread->handling = (struct handling){ 0 };
+	thread->maps_check = (struct maps_check){ 0 };
 	process->ours = false;
 	process->made_timers = false;
 	process->layout = process->maps_digest = 0;

@@ -78,6 +78,14 @@ struct process {
 	uint64_t maps_digest; /* of those that the recorder has */
 };
 
+/* Where and when a thread's mappings were last compared with the recorder's. */
+struct maps_check {
+	uint64_t ip;
+	uint64_t sp;
+	uint64_t time;
+	uint64_t stack_start;
+};
+
 struct restart {
 	uint64_t deadline; /* 0 unless a restarted call is being followed */
 	bool exact;        /* the deadline is the call's own */
@@ -108,6 +116,7 @@ struct thread {
 	struct raw_call call;
 	struct capture *caller;
 	struct send *send;
+	struct maps_check maps_check;
 	struct restart restart;
 	unsigned int escort; /* how many more stops at calls it gets: see restart.c */
 	uint64_t escort_time;
