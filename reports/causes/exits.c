@@ -57,6 +57,9 @@ static const char *say_missing(const struct death *death)
 
 	if (!death->signo)
 		return "Its exit status is not on record: only its parent or a tracer is told.";
+	if (signal_is_own(death->first.signal))
+		return "It raised the signal itself, as crash handlers do after a fault, but audit "
+		       "does not see faults.";
 	if (death->first.signal)
 		return phrase("The signal came from %s, for a reason that is not on record.",
 			      say_origin(death->first.signal));

@@ -109,6 +109,24 @@ static struct blow caught_earlier(struct death *death, const struct event *raise
 	return blow;
 }
 
+/* Audit shows no deliveries, but a process that outlived a fatal signal must have caught it. */
+static struct blow sent_earlier(struct death *death, const struct event *raised)
+{
+	const struct traffic *traffic = death->process->traffic[raised->signal.signo];
+
+	for (int i = traffic ? (int)traffic->pending_count - 1 : -1; i >= 0; i--) {
+		const struct event *send = &traffic->pending[i];
+
+		if (send->signal.result != RESULT_SENT || signal_is_own(send) ||
+		    event_gap(send, raised) > SHUTDOWN_TIME)
+			continue;
+		death->doubt = "audit does not show that a handler caught the first signal and raised "
+			       "the second";
+		return (struct blow){ send };
+	}
+	return (struct blow){ 0 };
+}
+
 /* A handler for a timer or a child that aborts has decided to: its signal is not the cause. */
 static bool is_passed_on(struct blow caught, const struct event *raised)
 {
@@ -148,7 +166,7 @@ static struct blow blow_before(struct death *death, struct blow blow)
 	if (!before.delivery && stack_may_follow_fault(stack) &&
 	    signal_default_action(signal->signal.signo) == DEFAULT_CORE)
 		before = recent_fault(death, signal, at.tid);
-	return before;
+	return before.signal || before.delivery ? before : sent_earlier(death, signal);
 }
 
 static bool asks_to_end(const struct event *signal, int signo)

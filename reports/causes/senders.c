@@ -57,7 +57,7 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal;
 
-	if (!via_is_send(death_via(death)))
+	if (!via_is_send(death_via(death)) || signal_is_own(signal))
 		return false;
 
 	const struct identity *sender = signal->signal.sender;
@@ -131,11 +131,20 @@ static const char *say_raiser(const struct stack *stack)
 	return "It sent the signal to itself";
 }
 
+static bool is_fault_signal(int signo)
+{
+	return signo == SIGSEGV || signo == SIGBUS || signo == SIGILL || signo == SIGFPE;
+}
+
 bool self_signal(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal;
 
 	if (!signal || !signal_is_own(signal))
+		return false;
+
+	/* Crash handlers raise a fault's signal again, and audit does not see the fault. */
+	if (signal->from == FROM_AUDIT && is_fault_signal(signal->signal.signo))
 		return false;
 
 	struct event raised = *signal;
@@ -155,6 +164,9 @@ bool self_signal(const struct death *death, struct verdict *verdict)
 		verdict_cite_signal(verdict, outer.signal);
 		verdict_cite_delivery(verdict, outer.delivery);
 	}
+	if (signal->from == FROM_AUDIT)
+		verdict_doubt(verdict, "a handler may have raised it after a fault or another signal "
+				       "that audit does not see");
 	verdict_advise(verdict, "no other process is involved; its standard error should say why "
 				"it gave up.");
 	return true;

@@ -383,6 +383,15 @@ static void go_catching_its_own_reraise_does_not_hide_the_sender(void **state)
 	assert_death("killed-by-process", "proven", "killer");
 }
 
+static void a_logged_reraise_is_blamed_on_the_first_sender(void **state)
+{
+	scene_begin(FROM_AUDIT, DEPTH_NONE);
+	play(signal_from(who(1, "killer"), VIA_KILL, SIGTERM, ACTION_UNKNOWN));
+	play(signal_from(who(VICTIM, "app"), VIA_TGKILL, SIGTERM, ACTION_UNKNOWN));
+	killed(SIGTERM);
+	assert_death("killed-by-process", "likely", "killer");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -412,6 +421,7 @@ int main(void)
 		cmocka_unit_test(a_hostile_name_stays_text),
 		cmocka_unit_test(any_stream_gets_whole_verdicts),
 		cmocka_unit_test(go_catching_its_own_reraise_does_not_hide_the_sender),
+		cmocka_unit_test(a_logged_reraise_is_blamed_on_the_first_sender),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, scene_end);
