@@ -60,10 +60,11 @@ static void name_set(struct event_log *log, pid_t pid, const struct identity *id
 void event_log_follow(struct event_log *log, const struct event *event)
 {
 	log->start = log->start ?: event->time;
-	if (event->type == EVENT_PROCESS && !event->process.launched)
+	if (event->type == EVENT_PROCESS && !event->via &&
+	    (event->holder || !event->process.launched))
 		name_set(log, event->holder ?: event->pid, event->process.identity);
-	else if (event->type == EVENT_EXEC)
-		name_set(log, event->holder ?: event->pid, event->exec.identity);
+	else if (event->type == EVENT_EXEC && !event->holder)
+		name_set(log, event->pid, event->exec.identity);
 	else if (event->type == EVENT_FORK && !event->fork.thread && !event->holder)
 		g_hash_table_insert(log->names, GINT_TO_POINTER(event->fork.child),
 				    g_strdup(event_log_name(log, event->pid)));

@@ -1,13 +1,19 @@
 /* Configures, loads and attaches the programs, and says why when the kernel refuses. */
 #include "probes/bpf/load.h"
 
+#include "probes/bpf/kernel_types.h"
 #include "probes/calls.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Each MiB costs most of a millisecond to set up, which every plain `collect` would pay. */
+#define LARGE_RING_BYTES (16U << 20)
+#define SMALL_RING_BYTES (4U << 20)
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
@@ -47,6 +53,9 @@ static void settings_fill(struct watcher_bpf *watcher, const struct probe_reques
 		settings->pid_namespace = namespace.st_ino;
 	settings->recorder = getpid();
 	settings->full = request->depth == DEPTH_FULL;
+	settings->ring_bytes =
+		settings->full || request->wide ? LARGE_RING_BYTES : SMALL_RING_BYTES;
+	bpf_map__set_max_entries(watcher->maps.ring, settings->ring_bytes);
 	settings->wide = request->wide;
 	settings->salt = (uint64_t)g_random_int() << 32 | g_random_int();
 	calls_describe(settings->calls[0], AUDIT_ARCH_X86_64);
@@ -86,9 +95,14 @@ struct watcher_bpf *watcher_load(const struct probe_request *request, GError **e
 	if (!permission_check(error))
 		return NULL;
 
-	struct watcher_bpf *watcher = watcher_bpf__open();
+	/* The path is fixed at opening, but the file can be made only from the opened object. */
+	auto_close int types = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	struct watcher_bpf *watcher = watcher_bpf__open_opts(&options);
+	auto_close int found = watcher ? kernel_types_open(bpf_object__btf(watcher->obj)) : -1;
 
-	if (watcher) {
+	if (found >= 0 && dup3(found, types, O_CLOEXEC) >= 0) {
 		settings_fill(watcher, request);
 		if (!watcher_bpf__load(watcher))
 			return watcher;

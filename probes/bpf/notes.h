@@ -11,7 +11,6 @@
 
 #include <linux/types.h>
 
-#define RING_BYTES (16U << 20)
 #define PID_LIMIT (4U << 20)
 #define CALL_NUMBERS 512
 #define COMM_BYTES 16
@@ -40,6 +39,7 @@ struct settings {
 	__u32 pid_namespace; /* its inode, or 0 for the initial one */
 	__s32 recorder;
 	__u64 salt; /* hides kernel addresses */
+	__u32 ring_bytes;
 	__u8 wide;
 	__u8 full;
 	struct call_filter calls[2][CALL_NUMBERS]; /* 64-bit, then 32-bit */

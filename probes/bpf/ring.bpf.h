@@ -8,7 +8,6 @@ const volatile struct settings settings;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, RING_BYTES);
 } ring SEC(".maps");
 
 struct losses losses;
@@ -24,7 +23,7 @@ enum priority {
 
 INLINE bool ring_has_room(enum priority priority)
 {
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <= (RING_BYTES / 8) * priority;
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <= (settings.ring_bytes / 8) * priority;
 }
 
 INLINE struct note note_head(enum note_type type, __u64 time, int pid, int tid)
@@ -55,11 +54,11 @@ INLINE bool note_send(void *note, __u64 size, enum priority priority, bool urgen
 {
 	__u64 used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 
-	if (used > RING_BYTES / 16 && !reader_woken) {
+	if (used > settings.ring_bytes / 16 && !reader_woken) {
 		reader_woken = true;
 		urgent = true;
 	}
-	if (used <= (RING_BYTES / 8) * priority &&
+	if (used <= (settings.ring_bytes / 8) * priority &&
 	    !bpf_ringbuf_output(&ring, note, size, urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
 		return true;
 	__sync_fetch_and_add(priority == PRIORITY_ROUTINE ? &losses.signals : &losses.events, 1);

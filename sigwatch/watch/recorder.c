@@ -8,7 +8,7 @@
 #include <errno.h>
 
 /* Past the first, routine traffic is dropped and counted; past the second, recording ends. */
-#define BACKLOG_ROUTINE_MAX (32U << 20)
+#define BACKLOG_ROUTINE_MAX (16U << 20)
 #define BACKLOG_MAX (128U << 20)
 
 /* Keeps a budget too small for one checkpoint from rotating at every event. */

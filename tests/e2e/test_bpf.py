@@ -177,7 +177,7 @@ def test_a_storm_of_a_million_loses_nothing_and_a_kill_in_it_is_explained(spawn)
     assert launcher.wait() == -signal.SIGKILL and int(endless.communicate()[0]) > 0
 
     assert sum(counts.values()) == 10**6
-    listing = run("sh", "-c", f"{SIGWATCH} log --type signal | awk -F '[(]pid |[)]' "
+    listing = run("sh", "-c", f"{SIGWATCH} log --type signal | awk -F '[(]pid |[)] via' "
                   "'{ sent[$2]++ } END { for (pid in sent) print pid, sent[pid] }'").stdout
     recorded = dict(map(int, line.split()) for line in listing.splitlines())
     assert {sender: recorded[sender] for sender in counts} == counts

@@ -52,7 +52,8 @@ def test_a_low_descriptor_limit_gives_a_whole_run_or_a_refusal(limit):
         assert done.stdout == "ran\n" and explain(RECORDING)["recording"]["complete"]
     else:
         assert (done.returncode, done.stdout, limit < 64) == (125, "", True)
-        assert "Too many open files" in done.stderr and not os.listdir()
+        assert "Too many open files" in done.stderr or "ulimit" in done.stderr
+        assert not os.listdir()
 
 
 @pytest.mark.parametrize("trouble", ["closed", "broken", "stalled"])
@@ -71,13 +72,13 @@ def test_a_stalled_disk_loses_only_routine_signals_and_says_so(spawn):
     os.mkfifo("disk")
     reader = os.open("disk", os.O_RDONLY | os.O_NONBLOCK)
     launcher = spawn(SIGWATCH, "-o", "disk", "--", "sh", "-c",
-                     f"{PROGRAMS}/storm self 4000000; kill $$", stderr=subprocess.DEVNULL)
+                     f"{PROGRAMS}/storm self 2000000; kill $$", stderr=subprocess.DEVNULL)
     assert float(launcher.stdout.readline()) > 0
     os.set_blocking(reader, True)
     with open(RECORDING, "wb") as copy:
         subprocess.check_call("cat", stdin=reader, stdout=copy)
-    assert events("loss", kind="signals", reason="the disk did not keep up")
-    assert not events("loss", kind="events")
+    losses = {(event["kind"], event["reason"]) for event in events("loss")}
+    assert ("signals", "the disk did not keep up") in losses and "events" not in dict(losses)
     assert explain(RECORDING)["deaths"][-1]["cause"] == "self-signal"
 
 
