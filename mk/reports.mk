@@ -43,7 +43,7 @@ $(BUILD)/tests/programs/scripted_recording: $(call objects,tests/programs/script
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-readme: ## regenerate the README's verdict and picture from the demo's recording
+readme: ## regenerate the README's verdict and picture from the demo; needs root
 	@mk/packages.sh install $(BUILD_PACKAGES) $(BROWSER_PACKAGES) python3-pytest
-	@if [ -f $(BUILD)/demo/demo.swr ]; then $(MAKE) products; else $(MAKE) demo; fi
-	@BUILD=$(BUILD) $(PYTHON) tests/e2e/readme.py $(BUILD)/demo/demo.swr
+	@$(MAKE) products $(DEMO_PROGRAMS)
+	@BUILD=$(BUILD) $(PYTHON) tests/e2e/readme.py

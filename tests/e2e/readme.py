@@ -1,10 +1,10 @@
-"""Regenerates the README's verdict and its picture of the page, from the recording given."""
+"""Regenerates the README's verdict and its picture of the page, from a run of the demo."""
 import re
 import sys
 import tempfile
 
 import browser
-from harness import COLLECT, ROOT, SIGWATCH, run
+from harness import BUILD, COLLECT, ROOT, SIGWATCH, run
 
 WIDTH, HEIGHT_MAX, SCALE = 1180, 1000, 1.5
 
@@ -30,6 +30,15 @@ def picture(recording):
         return driver.get_screenshot_as_png()
 
 
+def record(folder):
+    """In namespaces of its own, so that nothing of this machine shows."""
+    run("unshare", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "sh", "-c",
+        'hostname demo && mount -t tmpfs tmpfs /srv && cp "$1"/* "$2" /srv && cd /srv && '
+        '{ ./collect --with-sigwatch -- ./launcher ./orders; mv sigwatch.swr "$3"; }',
+        "sh", BUILD / "demo", COLLECT, folder)
+    return f"{folder}/sigwatch.swr"
+
+
 def main(recording):
     readme, image = ROOT / "README.md", ROOT / "docs" / "images" / "report.png"
     readme.write_text(with_verdict(readme.read_text(), run(SIGWATCH, "explain", recording).stdout))
@@ -38,4 +47,5 @@ def main(recording):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(record(scratch))
