@@ -44,6 +44,7 @@ struct reproducer {
 	enum sight promised;  /* where the verdict must be right; elsewhere it may be weaker */
 	const char *via;      /* the culprit's call */
 	const char *mention;  /* something else that the verdict must name */
+	const char *excuse;   /* words of a blind spot that, where recorded, lifts the promise */
 	const char *severity;
 	const char *const *also; /* kinds of findings that come with it, under BPF at full depth */
 	bool healthy;            /* it must draw no warning */

@@ -16,7 +16,7 @@
 
 const struct reproducer cause_reproducers[] = {
 	{ "failure-status", "exits with status 3",
-	  DEATH("exit", 0, BLAME_VICTIM, "give_up", EVERY_SIGHT) },
+	  DEATH("exit", 0, BLAME_VICTIM, "give_up", EVERY_SIGHT), .excuse = "callers of exit" },
 	{ "healthy-runtime", "uses SIGSEGV and SIGURG as runtimes do, and ends well",
 	  DEATH("exit", 0, BLAME_NOBODY, NULL, EVERY_SIGHT), .healthy = true },
 

@@ -31,7 +31,7 @@ void guest_job_free(void *pointer);
 /* "panic", "hang", ... */
 const char *job_outcome_name(enum job_outcome outcome);
 
-/* Writes a job's files under `folder`, replacing any of the same name. */
+/* Writes a job's files under `folder`. */
 bool guest_job_save_files(const struct guest_job *job, const char *folder, GError **error);
 
 /* Where one boot's messages have got to. */

@@ -178,6 +178,18 @@ static void death_check(struct trial *trial, json_t *death, const char *said)
 	}
 }
 
+static bool is_promised(const struct reproducer *reproducer, const struct evidence *evidence)
+{
+	json_t *recording = json_object_get(evidence->explanation, "recording");
+	json_t *spot;
+	size_t at;
+
+	json_array_foreach (json_object_get(recording, "blind_spots"), at, spot)
+		if (reproducer->excuse && strstr(json_string_value(spot) ?: "", reproducer->excuse))
+			return false;
+	return reproducer->promised & evidence->sight;
+}
+
 struct outcome judge(const struct reproducer *reproducer, const struct evidence *evidence)
 {
 	struct trial trial = { reproducer, evidence, GRADE_RIGHT };
@@ -201,7 +213,7 @@ struct outcome judge(const struct reproducer *reproducer, const struct evidence 
 		entry_check(&trial, entry);
 
 	bool enough = trial.grade == GRADE_RIGHT ||
-		      (trial.grade == GRADE_WEAKER && !(reproducer->promised & evidence->sight));
+		      (trial.grade == GRADE_WEAKER && !is_promised(reproducer, evidence));
 	g_autofree char *observed =
 		trial.grade == GRADE_RIGHT
 			? g_strdup(said)

@@ -3,7 +3,7 @@
 
 #include "core/base.h"
 
-/* Writes a private file, and makes the folders above it. */
+/* Writes a private file, and makes the folders above it. An older recording is moved aside. */
 bool file_keep(const char *path, const void *data, size_t size, GError **error);
 
 /* Where the last `count` lines of `text` start. */

@@ -13,6 +13,9 @@
 #define EXIT_CHANGED 1
 #define EXIT_UNTESTABLE 125
 
+/* What results call the user's own reproducer. */
+#define OWN_NAME "command"
+
 static const char summary[] =
 	"Runs reproducers under the watcher and checks the verdicts, on this kernel or on others.\n"
 	"NAME is a reproducer, a glob, a cause or finding, or one of causes, findings, "
@@ -85,7 +88,7 @@ static bool options_check(GError **error)
 
 static bool command_choose(char **names, char **command, GError **error)
 {
-	static struct reproducer own = { "command", .method = METHOD_COMMAND };
+	static struct reproducer own = { OWN_NAME, .method = METHOD_COMMAND };
 	g_autofree char *program = g_find_program_in_path(*command);
 
 	if (*names || list)
@@ -106,6 +109,10 @@ static bool reproducers_choose(char **names, json_t *baseline, GError **error)
 	json_t *entry;
 	size_t at;
 
+	if (!*names && !g_strcmp0(json_text(json_array_get(baseline, 0), "name"), OWN_NAME))
+		return fail(error, EINVAL,
+			    "%s is the baseline of a command; give it again after --",
+			    baseline_path);
 	g_strv_builder_addv(patterns, (const char **)names);
 	json_array_foreach (*names ? NULL : baseline, at, entry)
 		g_strv_builder_add(patterns, json_text(entry, "name"));

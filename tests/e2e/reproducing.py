@@ -11,8 +11,9 @@ def reproduce(*arguments, status=0, sigwatch=(SIGWATCH,), **options):
     done = run(*sigwatch, "reproduce", "--json", *arguments, status=None, **options)
     assert done.stdout, done.stderr
     results = json.loads(done.stdout)["results"]
-    assert done.returncode == status, json.dumps(
-        [result for result in results if result["status"] != "pass"], indent=1)
+    assert done.returncode == status, "\n".join(
+        "{name}: {observed}: {detail}\n{log}".format(**result)
+        for result in results if result["status"] != "pass")
     return results
 
 

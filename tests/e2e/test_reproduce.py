@@ -53,7 +53,8 @@ def test_inherited_masks_and_dispositions_do_not_matter():
 def test_recordings_are_kept_for_each_run():
     [result] = reproduce("async-socket-exec", "--repeat", "2", "--keep", "kept")
     assert result["runs"] == {"fd-signal-survived-exec": 2}
-    for path in result["recording"], "kept/run-2/async-socket-exec.swr":
+    reproduce("async-socket-exec", "--keep", "kept")
+    for path in result["recording"], result["recording"] + ".1", "kept/run-2/async-socket-exec.swr":
         assert explain(path)["deaths"][0]["cause"] == "fd-signal-survived-exec"
 
 
