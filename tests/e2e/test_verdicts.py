@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from harness import COLLECT, PROGRAMS, PYTHON, ROOT, SIGWATCH, explain, log, needs_root, run
+from harness import (COLLECT, PROGRAMS, PYTHON, ROOT, SIGWATCH, explain, log, needs_root,
+                     process_state, run, wait_for)
 
 RUNTIMES = PROGRAMS / "runtimes"
 JAVA = ["java", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", RUNTIMES, "Server"]
@@ -78,10 +79,15 @@ def test_go_replaces_a_preloaded_samplers_handler(backend):
 
 
 @backends
-def test_timeout_kills_after_its_grace(backend):
-    # SIGALRM tells timeout that the time is up, so the child is sure to be ignoring by then.
-    explanation = record(backend, "timeout", "--foreground", "-k", "0.2", "60", "/bin/sh", "-c",
-                         "trap '' TERM; kill -ALRM $PPID; exec sleep 60", status=137)
+def test_timeout_kills_after_its_grace(spawn, backend):
+    recorder = spawn(*watched(backend, "timeout", "--foreground", "-k", "0.2", "60", "/bin/sh",
+                              "-c", "trap '' TERM; echo $PPID; exec sleep 60"))
+    timeout = int(recorder.stdout.readline())
+    # SIGALRM tells timeout that the time is up, once it has settled down to wait for its child.
+    wait_for(lambda: process_state(timeout) == "S")
+    os.kill(timeout, signal.SIGALRM)
+    recorder.communicate()
+    explanation = explain("run.swr")
     [death] = [death for death in explanation["deaths"] if death["signo"] == signal.SIGKILL]
     assert (death["cause"], death["culprit"]["comm"]) == ("killed-by-process", "timeout")
     assert death["details"]["grace_ns"] > 0
