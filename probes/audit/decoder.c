@@ -6,7 +6,7 @@
 #include <libaudit.h>
 
 /* Logs have no end-of-event mark, so an event is over once this many others have begun. */
-#define OPEN_EVENTS_MAX 1024
+#define OPEN_EVENTS_MAX 256
 
 struct audit_event {
 	uint64_t time;

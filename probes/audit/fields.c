@@ -55,12 +55,12 @@ int audit_type_parse(const char *text)
 
 const char *field_find(const struct audit_record *record, const char *name)
 {
-	size_t length = strlen(name);
+	char key[WORD_SIZE];
+	size_t length = stpcpy(stpcpy(key, name), "=") - key;
 
-	for (const char *at = record->text; (at = strstr(at, name)); at += length)
-		if (at[length] == '=' &&
-		    (at == record->text || at[-1] == ' ' || at[-1] == ENRICHMENT))
-			return at + length + 1;
+	for (const char *at = record->text; (at = strstr(at, key)); at += length)
+		if (at == record->text || at[-1] == ' ' || at[-1] == ENRICHMENT)
+			return at + length;
 	return NULL;
 }
 

@@ -86,6 +86,14 @@ bool audit_rules_allowed(GError **error)
 	       host_is_safe(&status, &survey, error);
 }
 
+bool audit_queue_is_empty(void)
+{
+	auto_close int control = audit_open();
+	struct audit_status status;
+
+	return control < 0 || audit_status_read(control, &status) || !status.backlog;
+}
+
 static bool owner_lives(const struct rule_owner *owner)
 {
 	struct proc_status status;

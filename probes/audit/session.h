@@ -27,5 +27,8 @@ bool session_replace_guard(struct audit_session *session);
 
 bool session_end(struct audit_session *session, GError **error);
 
+/* Whether the kernel has passed on every record written so far; true if it won't say. */
+bool audit_queue_is_empty(void);
+
 /* Whether session_begin would agree to add rules here. Changes nothing. */
 bool audit_rules_allowed(GError **error);

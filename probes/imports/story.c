@@ -326,7 +326,7 @@ static int entries_compare(const void *left, const void *right)
 {
 	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
 
-	return COMPARE(entry_time(a), entry_time(b))
+	return COMPARE(a->sorted_time, b->sorted_time)
 		       ?: COMPARE(a->event->type != EVENT_START, b->event->type != EVENT_START)
 		       ?: COMPARE(a->event->id ?: UINT64_MAX, b->event->id ?: UINT64_MAX)
 		       ?: COMPARE(a->order, b->order);
@@ -334,6 +334,11 @@ static int entries_compare(const void *left, const void *right)
 
 void story_sort(struct story *story)
 {
+	for (guint i = 0; i < story->entries->len; i++) {
+		struct entry *entry = story->entries->pdata[i];
+
+		entry->sorted_time = entry_time(entry);
+	}
 	g_ptr_array_sort(story->entries, entries_compare);
 }
 

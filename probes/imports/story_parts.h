@@ -29,6 +29,7 @@ struct entry {
 	struct witness *witness;
 	struct subject *subject; /* or NULL */
 	uint64_t advance; /* taken off its time, modulo 2^64, to put a cause before its effect */
+	uint64_t sorted_time; /* entry_time, where sorting finds it without a cache miss */
 	uint32_t order;
 	bool dropped;
 	uint64_t accounted; /* a bit for each witness whose twin of it has been found */

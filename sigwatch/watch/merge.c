@@ -2,52 +2,37 @@
  */
 #include "sigwatch/watch/merge.h"
 
+#include "probes/audit/session.h"
 #include "probes/imports/twins.h"
 #include "probes/proc/proc.h"
-
-#include <unistd.h>
+#include "sigwatch/watch/merge_ledger.h"
 
 /* The usual gap between two views of one thing. */
 #define SETTLING (20 * NS_PER_MS)
 
+/* BPF's view is the fuller one, and worth waiting for while its stack is unwound. */
+#define BPF_LAG (250 * NS_PER_MS)
+
 /* A sender's record is written as its call returns, and its victim may have taken its CPU. */
 #define PATIENCE (500 * NS_PER_MS)
 
-/* How long it is remembered that audit has yet to report a send that is already out. */
-#define MEMORY (5 * NS_PER_S)
-
-/* For each process, so that a stream of one-off senders takes bounded memory. */
-#define BALANCES_MAX 256
-
 struct held {
 	const struct event *event;
-	uint64_t deadline;
+	uint64_t came;
+	uint64_t wait; /* how long it must be held at least */
 	bool paired;
-	bool ticked; /* the other source has been drained since it came */
-};
-
-/* Sends from one process to another that only one source has shown so far. */
-struct balance {
-	pid_t sender;
-	int signo;
-	uint64_t audited;
-	uint64_t others;
-	uint64_t last_other;
-};
-
-struct watched {
-	GArray *balances;
-	uint64_t signals; /* a mask of those whose origin is on record */
-	int crash_signal;
 };
 
 struct merge {
 	struct event_sink output;
 	GQueue others; /* in the order they came */
 	GQueue audited;
-	GHashTable *watched;
+	struct ledger ledger;
 	uint64_t last_time;
-	bool sees_kernel_signals; /* the other back end does */
+	uint64_t drained;   /* the last tick: every source has been drained since */
+	uint64_t caught_up; /* a tick at which the kernel had no audit records queued */
+	uint64_t ending;    /* when the watch first asked whether we wait */
+	enum origin other;  /* FROM_BPF or FROM_PTRACE, once one has spoken; else 0 */
 };
 
 static void held_free(struct held *held)
@@ -56,42 +41,13 @@ static void held_free(struct held *held)
 	g_free(held);
 }
 
-static void watched_free(void *data)
-{
-	struct watched *watched = data;
-
-	g_array_unref(watched->balances);
-	g_free(watched);
-}
-
 struct merge *merge_new(struct event_sink output)
 {
 	struct merge *merge = g_new0(struct merge, 1);
 
 	merge->output = output;
-	merge->watched = g_hash_table_new_full(NULL, NULL, NULL, watched_free);
+	ledger_init(&merge->ledger);
 	return merge;
-}
-
-static struct watched *watched_find(const struct merge *merge, pid_t pid)
-{
-	return g_hash_table_lookup(merge->watched, GINT_TO_POINTER(pid));
-}
-
-static void watched_add(struct merge *merge, pid_t pid)
-{
-	if (watched_find(merge, pid))
-		return;
-
-	struct watched *watched = g_new0(struct watched, 1);
-
-	watched->balances = g_array_new(false, true, sizeof(struct balance));
-	g_hash_table_insert(merge->watched, GINT_TO_POINTER(pid), watched);
-}
-
-static pid_t sender_of(const struct event *event)
-{
-	return event->type == EVENT_SIGNAL && event->signal.sender ? event->signal.sender->pid : 0;
 }
 
 static bool audit_may_see(const struct event *event)
@@ -100,35 +56,9 @@ static bool audit_may_see(const struct event *event)
 	       (via_is_send(event->via) || event->via == VIA_SECCOMP || event->via == VIA_UNKNOWN);
 }
 
-/* It is kept with the receiver or, for a send to an outsider, with the sender. NULL if neither. */
-static struct balance *balance_find(const struct merge *merge, const struct event *event,
-				    uint64_t now)
-{
-	struct watched *receiver = watched_find(merge, event->pid);
-	struct watched *keeper = receiver ?: watched_find(merge, sender_of(event));
-	struct balance fresh = { receiver ? sender_of(event) : -event->pid, event->signal.signo };
-
-	if (!keeper)
-		return NULL;
-	for (guint i = keeper->balances->len; i--;) {
-		struct balance *balance = &g_array_index(keeper->balances, struct balance, i);
-
-		if (now - balance->last_other > MEMORY)
-			balance->others = 0;
-		if (balance->sender == fresh.sender && balance->signo == fresh.signo)
-			return balance;
-		if (!balance->others && !balance->audited)
-			g_array_remove_index(keeper->balances, i);
-	}
-	if (keeper->balances->len == BALANCES_MAX)
-		g_array_remove_index(keeper->balances, 0);
-	g_array_append_val(keeper->balances, fresh);
-	return &g_array_index(keeper->balances, struct balance, keeper->balances->len - 1);
-}
-
 static void output_emit(struct merge *merge, const struct event *event)
 {
-	struct watched *watched = watched_find(merge, event->pid);
+	struct watched *watched = ledger_find(&merge->ledger, event->pid, event->time);
 
 	if (watched && event->type == EVENT_SIGNAL && signal_is_valid(event->signal.signo) &&
 	    event->signal.result != RESULT_DENIED)
@@ -161,7 +91,8 @@ static const struct event *ancestors_add(const struct event *send)
 
 static void audited_emit(struct merge *merge, const struct event *audited, uint64_t latest)
 {
-	struct balance *balance = balance_find(merge, audited, clock_now());
+	struct balance *balance = ledger_balance(&merge->ledger, audited);
+	const struct watched *receiver = ledger_find(&merge->ledger, audited->pid, audited->time);
 
 	if (!balance)
 		return;
@@ -174,9 +105,18 @@ static void audited_emit(struct merge *merge, const struct event *audited, uint6
 	struct event event = *whole;
 
 	/* Audit's clock is coarse, and could put the send before its receiver's birth. */
-	event.time = MIN(MAX(event.time, merge->last_time), latest);
+	event.time = MIN(MAX(event.time, merge->last_time),
+			 receiver && receiver->ended ? receiver->ended : latest);
 	output_emit(merge, &event);
 	event_unref(whole);
+}
+
+static bool awaits_birth(const struct merge *merge, const struct event *send)
+{
+	const struct watched *receiver = ledger_find(&merge->ledger, send->pid, send->time);
+	const struct watched *sender = ledger_find(&merge->ledger, sender_of(send), send->time);
+
+	return (receiver && !receiver->announced) || (sender && !sender->announced);
 }
 
 /* Emits the audited sends that came before `next`, and that concern its process. */
@@ -187,7 +127,8 @@ static void audited_emit_before(struct merge *merge, const struct event *next)
 
 		following = link->next;
 		if ((held->event->pid != next->pid && sender_of(held->event) != next->pid) ||
-		    (held->event->time > next->time && next->type != EVENT_EXIT))
+		    (held->event->time > next->time && next->type != EVENT_EXIT) ||
+		    awaits_birth(merge, held->event))
 			continue;
 		audited_emit(merge, held->event, next->time);
 		held_free(held);
@@ -198,28 +139,27 @@ static void audited_emit_before(struct merge *merge, const struct event *next)
 static void other_emit(struct merge *merge, const struct held *held)
 {
 	struct event event = *held->event;
-	const struct watched *watched = watched_find(merge, event.pid);
-	uint64_t now = clock_now();
+	const struct watched *watched = ledger_find(&merge->ledger, event.pid, event.time);
 	struct balance *balance;
 
 	if (event.type == EVENT_SIGNAL || event.type == EVENT_EXIT)
 		audited_emit_before(merge, &event);
 	if (event_birth(&event))
-		watched_add(merge, event_birth(&event));
+		ledger_begin(&merge->ledger, event_birth(&event))->announced = true;
 	if (!held->paired && audit_may_see(&event) &&
-	    (balance = balance_find(merge, &event, now))) {
+	    (balance = ledger_balance(&merge->ledger, &event))) {
 		if (balance->audited) {
 			balance->audited--;
 			return;
 		}
 		balance->others++;
-		balance->last_other = now;
+		balance->last_other = event.time;
 	}
 	if (event.type == EVENT_EXIT && watched && event.exit.code < 0 && !event.exit.signo)
 		event.exit.signo = watched->crash_signal;
 	output_emit(merge, &event);
-	if (event.type == EVENT_EXIT)
-		g_hash_table_remove(merge->watched, GINT_TO_POINTER(event.pid));
+	if (event.type == EVENT_EXIT && watched)
+		ledger_end(&merge->ledger, event.pid, event.time);
 }
 
 static GList *twin_find(const GQueue *queue, const struct event *event)
@@ -241,39 +181,56 @@ static void held_pair(struct held *held, const struct event *audited)
 	event_unref(held->event);
 	held->event = ancestors_add(joined);
 	held->paired = true;
-	held->deadline = 0;
+	held->wait = 0;
 	event_unref(joined);
 }
 
-static struct held *held_new(const struct event *event, uint64_t deadline)
+static struct held *held_new(const struct event *event, uint64_t wait)
 {
-	return g_memdup2(&(struct held){ event_copy(event), deadline }, sizeof(struct held));
+	return g_memdup2(&(struct held){ event_copy(event), clock_now(), wait },
+			 sizeof(struct held));
 }
 
-static void audited_add(struct merge *merge, const struct event *event, uint64_t now)
+/* Twins pair in order, so those that are already out come first. */
+static void audited_add(struct merge *merge, const struct event *event)
 {
-	GList *twin = twin_find(&merge->others, event);
-	struct balance *balance = twin ? NULL : balance_find(merge, event, now);
+	struct balance *balance = ledger_balance(&merge->ledger, event);
+	GList *twin;
 
-	if (twin)
-		held_pair(twin->data, event);
-	else if (balance && balance->others)
+	if (balance && balance->others)
 		balance->others--;
+	else if ((twin = twin_find(&merge->others, event)))
+		held_pair(twin->data, event);
 	else
-		g_queue_push_tail(&merge->audited, held_new(event, now + SETTLING));
+		g_queue_push_tail(&merge->audited,
+				  held_new(event, merge->other == FROM_BPF ? BPF_LAG : SETTLING));
 }
 
-static void other_add(struct merge *merge, const struct event *event, uint64_t now)
+static uint64_t wait_choose(const struct event *event)
 {
-	const struct identity *sender = event->signal.sender;
-	GList *twin = audit_may_see(event) ? twin_find(&merge->audited, event) : NULL;
+	if (!audit_may_see(event) || event->from == FROM_BPF)
+		return event->type == EVENT_EXIT ? SETTLING : 0;
 	/* A sender that was gone before /proc could be asked has only its pid. */
-	bool nameless =
-		audit_may_see(event) && event->from != FROM_BPF && (!sender || !sender->exe);
-	struct held *held = held_new(event, nameless ? now + PATIENCE : 0);
+	return event->signal.sender && event->signal.sender->exe ? SETTLING : PATIENCE;
+}
 
-	if (event->type == EVENT_EXIT || (audit_may_see(event) && event->from != FROM_BPF))
-		held->deadline = MAX(held->deadline, now + SETTLING);
+static void other_add(struct merge *merge, const struct event *event)
+{
+	/* BPF misses no send, so it owes a twin to each that is already out. ptrace may not. */
+	struct balance *owed = event->from == FROM_BPF && audit_may_see(event)
+				       ? ledger_balance(&merge->ledger, event)
+				       : NULL;
+
+	if (owed && owed->audited) {
+		owed->audited--;
+		return;
+	}
+
+	GList *twin = audit_may_see(event) ? twin_find(&merge->audited, event) : NULL;
+	struct held *held = held_new(event, wait_choose(event));
+
+	if (event_birth(event))
+		ledger_begin(&merge->ledger, event_birth(event));
 	if (twin) {
 		held_pair(held, ((struct held *)twin->data)->event);
 		held_free(twin->data);
@@ -286,22 +243,23 @@ static void other_add(struct merge *merge, const struct event *event, uint64_t n
 static bool blind_spot_is_covered(const struct merge *merge, const struct event *event)
 {
 	if (event->from == FROM_AUDIT)
-		return event->via == VIA_KERNEL && merge->sees_kernel_signals;
+		return event->via == VIA_KERNEL && merge->other;
 	return event->from == FROM_PTRACE && strstr(event->blind_spot.remedy ?: "", "ptrace,audit");
 }
 
 void merge_add(void *context, const struct event *event)
 {
 	struct merge *merge = context;
-	struct watched *watched = watched_find(merge, event->pid);
+	struct watched *watched = ledger_find(&merge->ledger, event->pid, event->time);
 
-	merge->sees_kernel_signals |= event->from == FROM_PTRACE || event->from == FROM_BPF;
+	if (event->from == FROM_PTRACE || event->from == FROM_BPF)
+		merge->other = event->from;
 	if (event->type == EVENT_BLIND_SPOT && blind_spot_is_covered(merge, event))
 		return;
 	if (event->from != FROM_AUDIT || (event->type != EVENT_SIGNAL && event->type != EVENT_EXIT))
-		other_add(merge, event, clock_now());
+		other_add(merge, event);
 	else if (event->type == EVENT_SIGNAL)
-		audited_add(merge, event, clock_now());
+		audited_add(merge, event);
 	else if (watched)
 		watched->crash_signal = event->exit.signo;
 }
@@ -309,7 +267,7 @@ void merge_add(void *context, const struct event *event)
 /* Whether a death has no signal on record yet, nor an audited one on its way out. */
 static bool death_is_unexplained(const struct merge *merge, const struct event *exit)
 {
-	const struct watched *watched = watched_find(merge, exit->pid);
+	const struct watched *watched = ledger_find(&merge->ledger, exit->pid, exit->time);
 	int signo = exit->exit.signo;
 	uint64_t signals = watched ? watched->signals : 0;
 
@@ -324,55 +282,57 @@ static bool death_is_unexplained(const struct merge *merge, const struct event *
 	return signal_is_valid(signo) && !(signals & SIGNAL_BIT(signo));
 }
 
-static bool other_is_due(const struct merge *merge, const struct held *held, uint64_t now)
+/* A wait counts only if the sources were drained after it. An exit also waits for audit's queue. */
+static bool is_due(const struct merge *merge, const struct held *held)
 {
-	bool unexplained =
-		held->event->type == EVENT_EXIT && death_is_unexplained(merge, held->event);
+	uint64_t wait = held->wait;
 
-	return now >= held->deadline + (unexplained ? PATIENCE - SETTLING : 0);
+	if (held->event->type == EVENT_EXIT &&
+	    (merge->caught_up < held->came || death_is_unexplained(merge, held->event)))
+		wait = PATIENCE;
+	return !wait || merge->drained >= held->came + wait;
 }
 
-static void due_emit(struct merge *merge, uint64_t now)
+static void due_emit(struct merge *merge)
 {
 	struct held *held;
 
-	while ((held = g_queue_peek_head(&merge->others)) && other_is_due(merge, held, now)) {
+	while ((held = g_queue_peek_head(&merge->others)) && is_due(merge, held)) {
 		other_emit(merge, g_queue_pop_head(&merge->others));
 		held_free(held);
 	}
-
-	/* A send waits for all that came before it: one of those may introduce its receiver. */
-	uint64_t horizon = held ? held->event->time : UINT64_MAX;
-
-	while ((held = g_queue_peek_head(&merge->audited)) && held->ticked &&
-	       now >= held->deadline && held->event->time + SETTLING < horizon) {
+	while ((held = g_queue_peek_head(&merge->audited)) && is_due(merge, held) &&
+	       !awaits_birth(merge, held->event)) {
 		audited_emit(merge, held->event, UINT64_MAX);
 		held_free(g_queue_pop_head(&merge->audited));
 	}
 }
 
-static void audited_mark(struct merge *merge)
-{
-	for (GList *link = merge->audited.tail; link && !((struct held *)link->data)->ticked;
-	     link = link->prev)
-		((struct held *)link->data)->ticked = true;
-}
-
 void merge_tick(struct merge *merge)
 {
-	due_emit(merge, clock_now());
-	audited_mark(merge);
+	due_emit(merge);
+	merge->drained = clock_now();
+
+	const struct held *next = g_queue_peek_head(&merge->others);
+
+	if (next && next->event->type == EVENT_EXIT && merge->caught_up < next->came &&
+	    audit_queue_is_empty())
+		merge->caught_up = merge->drained;
 }
 
-bool merge_is_waiting(const struct merge *merge)
+bool merge_is_waiting(struct merge *merge)
 {
-	return merge->others.length && !other_is_due(merge, merge->others.head->data, clock_now());
+	const struct held *next = merge->others.length ? merge->others.head->data : NULL;
+
+	/* A busy host never stops sending more, so only what came before the first call counts. */
+	merge->ending = merge->ending ?: clock_now();
+	return next && next->came < merge->ending;
 }
 
 void merge_close(struct merge *merge)
 {
-	audited_mark(merge);
-	due_emit(merge, UINT64_MAX);
-	g_hash_table_unref(merge->watched);
+	merge->drained = UINT64_MAX;
+	due_emit(merge);
+	ledger_clear(&merge->ledger);
 	g_free(merge);
 }

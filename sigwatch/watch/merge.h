@@ -21,7 +21,7 @@ void merge_tick(struct merge *merge);
  * Whether an event still waits for audit, whose record of a kill can come after the death. Keep
  * draining until it does not, which takes half a second at most, before closing the probes.
  */
-bool merge_is_waiting(const struct merge *merge);
+bool merge_is_waiting(struct merge *merge);
 
 /* Emits the rest, and frees the merge. */
 void merge_close(struct merge *merge);

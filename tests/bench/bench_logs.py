@@ -3,8 +3,9 @@ import re
 import subprocess
 
 from framework import measure
-from harness import FIXTURES, SIGWATCH
+from harness import BUILD, FIXTURES, SIGWATCH
 
+AUSEARCH = BUILD / "auditd" / "sbin" / "ausearch"
 LOG_BYTES = 100_000_000
 
 
@@ -20,13 +21,13 @@ def write_log(path):
 
 
 def bench_audit_log(bench):
-    bench.need("ausearch")
+    bench.need(AUSEARCH)
     write_log("audit.log")
     runs = bench.compare(rounds=3, **{
         name: lambda command=command: measure(*command, stdout=subprocess.DEVNULL)
         for name, command in [("text", [SIGWATCH, "explain", "audit.log"]),
                               ("json", [SIGWATCH, "explain", "--json", "audit.log"]),
-                              ("peer", ["ausearch", "-i", "--input", "audit.log"])]})
+                              ("peer", [AUSEARCH, "-i", "--input", "audit.log"])]})
     bench.goal("explaining a 100 MB audit log", runs.text.wall, runs.peer.wall, "ausearch -i",
                1 / 2)
     bench.note("the same as JSON", runs.json.wall)

@@ -6,8 +6,9 @@ import json
 import pytest
 
 from guest import run_in_guest
-from harness import PROGRAMS, ROOT, explain, log
+from harness import BUILD, PROGRAMS, ROOT, explain, log
 
+TOOLS = BUILD / "auditd" / "sbin"
 CALLS = ["kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo", "pidfd_send_signal"]
 
 
@@ -16,8 +17,8 @@ def boot(folders, steps, kernel):
     with contextlib.chdir(folder):
         run_in_guest(f"sh /audit.sh {steps}", kernel, timeout=250,
                      files={"/audit.sh": ROOT / "tests" / "guest" / "audit.sh"},
-                     programs=["auditctl", "auditd", "prlimit", "setpriv", "unshare",
-                               PROGRAMS / "audit_sender", PROGRAMS / "audit_crasher"])
+                     programs=[TOOLS / "auditctl", TOOLS / "auditd", "prlimit", "setpriv",
+                               "unshare", PROGRAMS / "audit_sender", PROGRAMS / "audit_crasher"])
     return folder
 
 

@@ -23,9 +23,9 @@ static void event_note(void *context, const struct event *event)
 		g_string_append_printf(told, "exit:%d ", event->exit.signo);
 }
 
-static void send_add(enum origin from, pid_t pid, int signo)
+static void send_add_at(uint64_t time, enum origin from, pid_t pid, int signo)
 {
-	struct event event = event_blank(EVENT_SIGNAL, from, clock_now(), pid, pid);
+	struct event event = event_blank(EVENT_SIGNAL, from, time, pid, pid);
 
 	event.via = VIA_KILL;
 	event.signal.signo = signo;
@@ -36,6 +36,11 @@ static void send_add(enum origin from, pid_t pid, int signo)
 		&(struct identity){ .pid = SENDER, .exe = from == FROM_PTRACE ? NULL : "kill" });
 	merge_add(merge, &event);
 	identity_unref(event.signal.sender);
+}
+
+static void send_add(enum origin from, pid_t pid, int signo)
+{
+	send_add_at(clock_now(), from, pid, signo);
 }
 
 static void exit_add(enum origin from, pid_t pid, int signo)
@@ -87,6 +92,17 @@ static void death_without_a_send_is_not_held_for_ever(void **state)
 	merge_end("exit:9 ");
 }
 
+static void record_that_comes_after_the_exit_is_not_lost(void **state)
+{
+	uint64_t before = clock_now();
+
+	exit_add(FROM_PROC, TARGET, 0);
+	ticks_until("exit:0 ");
+	send_add_at(before, FROM_AUDIT, TARGET, SIGUSR1);
+	send_add(FROM_AUDIT, TARGET, SIGUSR2);
+	merge_end("exit:0 10>100:kill ");
+}
+
 static void twins_join_in_either_order(void **state)
 {
 	send_add(FROM_PTRACE, TARGET, SIGUSR1);
@@ -130,6 +146,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(late_kill_precedes_its_death, merge_begin),
 		cmocka_unit_test_setup(death_without_a_send_is_not_held_for_ever, merge_begin),
+		cmocka_unit_test_setup(record_that_comes_after_the_exit_is_not_lost, merge_begin),
 		cmocka_unit_test_setup(twins_join_in_either_order, merge_begin),
 		cmocka_unit_test_setup(twin_of_one_already_out_is_dropped, merge_begin),
 		cmocka_unit_test_setup(only_sends_to_the_watched_are_kept, merge_begin),
