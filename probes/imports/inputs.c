@@ -2,9 +2,11 @@
 #include "probes/imports/inputs.h"
 
 #include "core/files.h"
+#include "core/recording/file.h"
 #include "probes/imports/logs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 /* Logs come last, since any text may be one. */
 static const struct importer *const importers[] = {
@@ -31,6 +33,7 @@ struct input {
 	bool optional;                   /* a log that we chose to look at, not the user */
 	uint64_t boot_time;
 	bool segment; /* from a folder, whose recordings don't overlap */
+	bool growing; /* the segment that a flight recorder is writing */
 };
 
 struct inputs {
@@ -80,7 +83,11 @@ static bool kind_detect(struct input *input, GError **error)
 
 static bool file_add(struct inputs *inputs, const char *path, bool segment, GError **error)
 {
-	struct input input = { .bytes = input_load(path, error), .segment = segment };
+	auto_close int fd = segment ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+	bool growing = fd >= 0 && recording_file_holder(fd);
+	struct input input = { .bytes = input_load(path, error),
+			       .segment = segment,
+			       .growing = growing };
 
 	if (!input.bytes)
 		return false;
@@ -172,13 +179,22 @@ static void selection_add(void *context, const struct event *event)
 		event_emit(selection->sink, &numbered);
 }
 
+/* That it has no end mark yet is no damage. */
+static void growing_add(void *sink, const struct event *event)
+{
+	if (event->type != EVENT_DAMAGE || !event->damage.cut_short)
+		event_emit(*(struct event_sink *)sink, event);
+}
+
 static bool input_emit(const struct inputs *inputs, const struct input *input,
 		       enum recording_part parts, struct event_sink sink, GError **error)
 {
 	struct selection selection = { parts, sink };
 
 	if (!input->importer)
-		return recording_parse(input->path, input->bytes, parts, sink, error);
+		return recording_parse(
+			input->path, input->bytes, parts,
+			input->growing ? (struct event_sink){ growing_add, &sink } : sink, error);
 	return input->importer->parse(input->path, input->bytes, &inputs->options,
 				      (struct event_sink){ selection_add, &selection }, error);
 }

@@ -118,9 +118,17 @@ static void twin_of_one_already_out_is_dropped(void **state)
 	send_add(FROM_AUDIT, TARGET, SIGUSR2);
 	ticks_until("10>100:kill 12>100:kill ");
 	send_add(FROM_AUDIT, TARGET, SIGUSR1);
-	send_add(FROM_PTRACE, TARGET, SIGUSR2);
+	send_add(FROM_BPF, TARGET, SIGUSR2);
 	send_add(FROM_BPF, TARGET, SIGUSR2);
 	merge_end("10>100:kill 12>100:kill 12>100:kill ");
+}
+
+static void blocked_signal_is_not_told_again_at_delivery(void **state)
+{
+	send_add(FROM_AUDIT, TARGET, SIGUSR1);
+	ticks_until("10>100:kill ");
+	send_add(FROM_PTRACE, TARGET, SIGUSR1);
+	merge_end("10>100:kill ");
 }
 
 static void only_sends_to_the_watched_are_kept(void **state)
@@ -149,6 +157,7 @@ int main(void)
 		cmocka_unit_test_setup(record_that_comes_after_the_exit_is_not_lost, merge_begin),
 		cmocka_unit_test_setup(twins_join_in_either_order, merge_begin),
 		cmocka_unit_test_setup(twin_of_one_already_out_is_dropped, merge_begin),
+		cmocka_unit_test_setup(blocked_signal_is_not_told_again_at_delivery, merge_begin),
 		cmocka_unit_test_setup(only_sends_to_the_watched_are_kept, merge_begin),
 		cmocka_unit_test_setup(crash_record_gives_an_unknown_status, merge_begin),
 	};
