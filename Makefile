@@ -11,14 +11,14 @@ endif
 
 # Debian packages: to build, and further ones for the demo, the tests, the linters and benchmarks.
 BUILD_PACKAGES := gcc libc6-dev clang bpftool pkg-config libglib2.0-dev libbpf-dev libseccomp-dev \
-	libaudit-dev libauparse-dev libelf-dev libdw-dev libzstd-dev zlib1g-dev liblzma-dev \
+	libaudit-dev libelf-dev libdw-dev libzstd-dev zlib1g-dev liblzma-dev \
 	libjansson-dev libiberty-dev libprotobuf-c-dev protobuf-c-compiler
 TEST_PACKAGES := libcmocka-dev python3 python3-pytest python3-pytest-timeout sqlite3 procps \
 	util-linux gcc-multilib
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8
 BENCH_PACKAGES := linux-perf strace
 
-LIBRARIES := glib-2.0 libbpf libseccomp audit auparse libdw libelf libzstd zlib liblzma jansson \
+LIBRARIES := glib-2.0 libbpf libseccomp audit libdw libelf libzstd zlib liblzma jansson \
 	libprotobuf-c
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 
 struct segments {
 	char *folder;
+	int lock;
 	uint64_t max_size;
 	char *path;
 	GThreadPool *worker;
@@ -125,8 +127,22 @@ struct segments *segments_open(const char *folder, uint64_t max_size, GError **e
 		return NULL;
 	}
 
+	g_autofree char *inside = g_build_filename(absolute, "segment", NULL);
+	auto_close int checked = output_folder_open(inside, error);
+	auto_close int lock = checked < 0 ? -1 : openat(checked, ".", O_RDONLY | O_CLOEXEC);
+
+	if (checked < 0)
+		return NULL;
+	/* Two recorders would remove each other's live segments. */
+	if (flock(lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		fail(error, EBUSY,
+		     "another flight recorder is using %s; choose another --output-dir", folder);
+		return NULL;
+	}
+
 	struct segments *segments = g_new0(struct segments, 1);
 
+	segments->lock = g_steal_fd(&lock);
 	segments->folder = g_steal_pointer(&absolute);
 	segments->max_size = max_size;
 	segments->worker = g_thread_pool_new(retirement_run, segments, 1, false, NULL);
@@ -137,12 +153,9 @@ const char *segments_next(struct segments *segments)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
 	g_autofree char *name = g_date_time_format(now, "%Y%m%dT%H%M%S.%fZ" FULL_SUFFIX);
-	bool first = !segments->path;
 
 	g_free(segments->path);
 	segments->path = g_build_filename(segments->folder, name, NULL);
-	if (first)
-		segments_retire(segments, NULL);
 	return segments->path;
 }
 
@@ -163,6 +176,7 @@ void segments_close(struct segments *segments)
 	if (!segments)
 		return;
 	g_thread_pool_free(segments->worker, false, true);
+	descriptor_close(&segments->lock);
 	g_free(segments->folder);
 	g_free(segments->path);
 	g_free(segments);

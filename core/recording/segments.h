@@ -16,7 +16,7 @@ const char *segments_next(struct segments *segments);
 /* Whether a segment of this size is full. */
 bool segments_is_due(const struct segments *segments, uint64_t size);
 
-/* Closes the writer of a full segment and makes room, in the background. */
+/* Closes the writer of a full segment, if one is given, and makes room, in the background. */
 void segments_retire(struct segments *segments, struct writer *writer);
 
 /* Waits for that work. Accepts NULL. */

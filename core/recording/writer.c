@@ -14,6 +14,7 @@
 #define SPAN_BYTES (2U << 20)
 #define SPAN_NS (10 * NS_PER_S)
 #define SAMPLE_FLUSH_NS (400 * NS_PER_MS)
+#define STALL_PATIENCE_S 10
 #define COMPRESSION_LEVEL 3
 
 struct chunk {
@@ -38,6 +39,7 @@ struct writer {
 	struct stream_writer streams[STREAM_COUNT];
 	GThread *thread;
 	GAsyncQueue *queue;
+	GAsyncQueue *finished;
 	atomic_uint_fast64_t size;
 	atomic_uint_fast64_t backlog;
 	atomic_int write_errno;
@@ -93,8 +95,10 @@ static void *chunks_write(void *context)
 		g_autofree struct chunk *chunk = g_async_queue_pop(writer->queue);
 		g_autoptr(GBytes) raw = chunk->raw;
 
-		if (!raw)
+		if (!raw) {
+			g_async_queue_push(writer->finished, writer);
 			return NULL;
+		}
 		chunk_write(writer, &chunk->header, raw);
 		writer->backlog -= g_bytes_get_size(raw);
 	}
@@ -174,6 +178,7 @@ struct writer *writer_open(const struct writer_options *options, GError **error)
 	writer->options = *options;
 	writer->file = file;
 	writer->queue = g_async_queue_new();
+	writer->finished = g_async_queue_new();
 	for (int i = 0; i < STREAM_COUNT; i++) {
 		writer->streams[i].next.stream = i;
 		span_begin(writer, &writer->streams[i]);
@@ -237,12 +242,23 @@ uint64_t writer_backlog(struct writer *writer)
 	return writer->backlog;
 }
 
-static void thread_finish(struct writer *writer)
+/* False if the disk has stopped: the thread then keeps the writer. */
+static bool thread_finish(struct writer *writer)
 {
+	uint64_t before;
+
 	if (!writer->thread)
-		return;
+		return true;
 	g_async_queue_push(writer->queue, g_new0(struct chunk, 1));
-	g_thread_join(writer->thread);
+	do {
+		before = writer->size;
+		if (g_async_queue_timeout_pop(writer->finished,
+					      STALL_PATIENCE_S * G_USEC_PER_SEC)) {
+			g_thread_join(writer->thread);
+			return true;
+		}
+	} while (writer->size > before);
+	return false;
 }
 
 static void writer_free(struct writer *writer)
@@ -252,6 +268,7 @@ static void writer_free(struct writer *writer)
 		ZSTD_freeCCtx(writer->streams[i].zstd);
 	}
 	g_async_queue_unref(writer->queue);
+	g_async_queue_unref(writer->finished);
 	recording_file_free(writer->file);
 	g_free(writer);
 }
@@ -261,7 +278,10 @@ bool writer_close(struct writer *writer, GError **error)
 	stream_flush(writer, &writer->streams[STREAM_SAMPLES]);
 	writer->streams[STREAM_EVENTS].next.flags |= CHUNK_ENDS_FILE;
 	stream_flush(writer, &writer->streams[STREAM_EVENTS]);
-	thread_finish(writer);
+	if (!thread_finish(writer))
+		return fail(error, ETIMEDOUT,
+			    "%s took nothing for %d s, and lacks its end; record to another disk",
+			    writer->file->path, STALL_PATIENCE_S);
 	/* A network file system may report a full disk only now. */
 	if (close(g_steal_fd(&writer->file->fd)) && !writer->write_errno)
 		writer->write_errno = errno;
@@ -274,7 +294,7 @@ bool writer_close(struct writer *writer, GError **error)
 
 void writer_discard(struct writer *writer)
 {
-	thread_finish(writer);
 	recording_file_undo(writer->file);
-	writer_free(writer);
+	if (thread_finish(writer))
+		writer_free(writer);
 }

@@ -195,6 +195,24 @@ void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
 	}
 }
 
+void spaces_map_line(struct spaces *spaces, pid_t pid, char *line)
+{
+	struct mapping mapping = {};
+	uint64_t end, inode;
+	unsigned major, minor;
+	int name = 0;
+
+	line[strcspn(line, "\n")] = '\0';
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping.start, &end, &mapping.file_offset, &major, &minor, &inode, &name) != 6)
+		return;
+	mapping.size = end - mapping.start;
+	mapping.path = line + name;
+	mapping.device = makedev(major, minor);
+	mapping.inode = inode;
+	spaces_map(spaces, pid, &mapping);
+}
+
 static bool read_maps(struct spaces *spaces, pid_t pid, pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid), *line = NULL;
@@ -206,24 +224,8 @@ static bool read_maps(struct spaces *spaces, pid_t pid, pid_t tid)
 	spaces_exec(spaces, pid);
 	if (spaces->images.live)
 		space_get(spaces, pid)->witnesses[0] = tid;
-	while (getline(&line, &room, maps) > 0) {
-		struct mapping mapping = {};
-		uint64_t end, inode;
-		unsigned major, minor;
-		int name = 0;
-
-		line[strcspn(line, "\n")] = '\0';
-		if (sscanf(line,
-			   "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %x:%x %" SCNu64 " %n",
-			   &mapping.start, &end, &mapping.file_offset, &major, &minor, &inode,
-			   &name) != 6)
-			continue;
-		mapping.size = end - mapping.start;
-		mapping.path = line + name;
-		mapping.device = makedev(major, minor);
-		mapping.inode = inode;
-		spaces_map(spaces, pid, &mapping);
-	}
+	while (getline(&line, &room, maps) > 0)
+		spaces_map_line(spaces, pid, line);
 	return true;
 }
 

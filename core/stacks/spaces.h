@@ -90,6 +90,9 @@ void spaces_free(struct spaces *spaces);
 /* Starts `pid` afresh from /proc/PID/maps. False if that can't be read. */
 bool spaces_load(struct spaces *spaces, pid_t pid);
 
+/* Adds a line of /proc/PID/maps, if it is executable, and cuts off its newline. */
+void spaces_map_line(struct spaces *spaces, pid_t pid, char *line);
+
 bool spaces_has(const struct spaces *spaces, pid_t pid);
 
 /* These follow a process's life. A mapping replaces what it overlaps, and creates the space. */

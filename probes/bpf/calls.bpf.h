@@ -170,6 +170,11 @@ GLOBAL int outcome_read(struct call_note *call, int via, __u64 target)
 	}
 }
 
+INLINE enum priority call_priority(enum via via)
+{
+	return via_is_send(via) ? PRIORITY_ROUTINE : PRIORITY_STEP;
+}
+
 INLINE bool call_is_aimed(enum via via)
 {
 	return via_is_send(via) || via == VIA_PTRACE || via == VIA_VM_WRITE || via == VIA_PRLIMIT;
@@ -182,7 +187,7 @@ GLOBAL int call_matters(const struct call_note *call)
 
 	const volatile struct call_filter *filter =
 		call_filter_of((__u32)call->number, call->note.compat);
-	__u64 input = filter->input_argument, request = filter->request_argument;
+	__u64 input = (__u8)filter->input_argument, request = filter->request_argument;
 	bool listed = !filter->request_count;
 
 	OPAQUE(input);
@@ -218,7 +223,7 @@ GLOBAL int call_record(int via, __s64 result)
 		if (call.note.pid == settings.recorder ||
 		    (!own && !is_watched(call.state.target_pid)))
 			return 0;
-		call.caller = identify(current);
+		call.caller = identify(current, call_priority(via));
 	}
 	call.note.time = bpf_ktime_get_ns();
 	if (!outcome_read(&call, via, target))
@@ -227,7 +232,7 @@ GLOBAL int call_record(int via, __s64 result)
 	if (own && via != VIA_SIGWAIT && !(via == VIA_SIGACTION && current->vfork_done))
 		stack_attach_rationed(call.note.time, current,
 				      mix(via, via_is_send(via) ? 0 : call.arguments[0]));
-	SEND(call, via_is_send(via) ? PRIORITY_ROUTINE : PRIORITY_STEP);
+	SEND(call, call_priority(via));
 	return 0;
 }
 

@@ -175,11 +175,11 @@ GLOBAL int identity_send(__u64 task, __u64 stamp)
 }
 
 /* Returns the stamp for the current task, having sent its identity if that is news. */
-INLINE __u64 identify(struct task_struct *current)
+INLINE __u64 identify(struct task_struct *current, enum priority priority)
 {
 	__u64 stamp = stamp_current(current);
 
-	if (*stamp_slot(stamp) != stamp)
+	if (*stamp_slot(stamp) != stamp && ring_has_room(priority))
 		identity_send(bpf_get_current_task(), stamp);
 	return stamp;
 }

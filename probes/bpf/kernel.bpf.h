@@ -276,6 +276,13 @@ struct sigpending {
 	kernel_sigset_t signal;
 };
 
+struct kernel_siginfo {
+	int unread;
+};
+struct sigqueue {
+	struct kernel_siginfo info;
+};
+
 struct signal_struct {
 	struct {
 		int counter;

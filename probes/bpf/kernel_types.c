@@ -91,12 +91,13 @@ int kernel_types_open(const struct btf *ours)
 	int file = -1;
 
 	if (kernel && small) {
-		g_autofree uint32_t *new_ids = g_new0(uint32_t, btf__type_cnt(kernel));
+		uint32_t *new_ids = g_new0(uint32_t, btf__type_cnt(kernel));
 		g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
 		struct selection selection = { kernel, new_ids, ids };
 
 		roots_select(&selection, ours);
 		file = selection_write(&selection, small);
+		g_free(new_ids);
 	}
 	btf__free(kernel);
 	btf__free(small);

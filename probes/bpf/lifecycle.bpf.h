@@ -143,7 +143,8 @@ int process_executed(__u64 *context)
 		return 0;
 
 	__u64 time = bpf_ktime_get_ns();
-	struct program_note note = { note_head(NOTE_EXEC, time, pid, pid), identify(current) };
+	struct program_note note = { note_head(NOTE_EXEC, time, pid, pid),
+				     identify(current, PRIORITY_STEP) };
 	struct credentials_note now = { note_head(NOTE_CREDENTIALS, time, pid, pid) };
 
 	masks_read(task, &note);

@@ -402,6 +402,10 @@ int signal_generated(__u64 *context)
 	bool fatal =
 		!handler && !(HARMLESS_BY_DEFAULT & BIT(signo)) && signal.result != RESULT_IGNORED;
 	bool decisive = fatal && !signal.blocked;
+	enum priority priority = decisive ? PRIORITY_VITAL
+				 : fatal || (TERMINATIONS | FAULTS | BIT(SIGSTOP)) & BIT(signo)
+					 ? PRIORITY_STEP
+					 : PRIORITY_ROUTINE;
 
 	signal.note.compat = call_is_compat(current);
 	signal.note.actor = actor;
@@ -411,7 +415,7 @@ int signal_generated(__u64 *context)
 		signal.detail = 0;
 		if (signal.via >= VIA_SIGQUEUE && plain[0])
 			claim_read(&signal, plain[0]);
-		signal.sender = identify(current);
+		signal.sender = identify(current, priority);
 		signal.sender_tid = tid_of(current);
 		if (is_watched(actor) &&
 		    (decisive ||
@@ -421,7 +425,7 @@ int signal_generated(__u64 *context)
 		if (!wanted)
 			return 0;
 		if (kernel_signal_examine(&signal, plain[0], plain[1])) {
-			signal.sender = identify(current);
+			signal.sender = identify(current, priority);
 			signal.sender_tid = tid_of(current);
 		}
 		if (fatal && !settings.full && site_has_budget(time, plain[1] + signo))
@@ -439,11 +443,47 @@ int signal_generated(__u64 *context)
 		slot->doomed_by = signo;
 		slot->doom_code = signal.code;
 	}
-	SEND(signal, decisive ? PRIORITY_VITAL
-		     : fatal || (TERMINATIONS | FAULTS | BIT(SIGSTOP)) & BIT(signo)
-			     ? PRIORITY_STEP
-			     : PRIORITY_ROUTINE);
+	if (fatal)
+		thread_slot_take(task->tgid)->fatal_seen = true;
+	SEND(signal, priority);
 	return 0;
+}
+
+/*
+ * Some kernels skip a few of the hooks that would run in an interrupt, and count nothing. A signal
+ * that killed at once is still in the queue, where the kernel's own code says what sent it.
+ */
+GLOBAL int unseen_signal_send(__u64 time)
+{
+	__u64 task = bpf_get_current_task(), shared = (__u64)PEEK(task_struct, task, signal);
+	__u64 queue = shared + OFFSET(signal_struct, shared_pending);
+	int signo = PEEK(signal_struct, shared, group_exit_code);
+	struct signal_info info = { 0 };
+
+	if (!(PEEK(sigpending, queue, signal.sig[0]) >> (signo - 1U) % 64 & 1))
+		queue = task + OFFSET(task_struct, pending);
+
+	/* The list's head is the queue's first member, and the newest entry is its last. */
+	__u64 newest = word_at(queue + sizeof(__u64));
+
+	if (newest == queue)
+		return 0;
+	bpf_probe_read_kernel(&info, sizeof(info), (void *)newest + OFFSET(sigqueue, info));
+	if (info.signo != signo || signo == SIGKILL || (info.code <= 0 && info.code != SI_TIMER))
+		return 0;
+
+	struct signal_note signal = {
+		.note = note_head(NOTE_SIGNAL, time, process_number(task), thread_number(task)),
+		.code = info.code,
+		.detail = info.code == SI_TIMER    ? info.timer
+			  : info.code == SI_KERNEL ? -1
+						   : info.fd_or_syscall,
+		.syscall = -1,
+		.signo = signo,
+		.action = ACTION_DEFAULT,
+	};
+
+	return SEND(signal, PRIORITY_VITAL);
 }
 
 /* Arguments: signal, siginfo, action. */
@@ -472,6 +512,8 @@ int signal_delivered(__u64 *context)
 	delivery.note.compat = registers->cs == USER32_CS;
 	/* Every thread of a dying process takes a made-up SIGKILL, whatever the true signal was. */
 	if (delivery.signo == SIGKILL) {
+		if (current->pid == current->tgid && !slot->fatal_seen)
+			unseen_signal_send(delivery.note.time - 1);
 		if (!slot->doomed_by || slot->doomed_by != current->signal->group_exit_code)
 			return 0;
 		delivery.signo = slot->doomed_by;

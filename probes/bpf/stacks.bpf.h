@@ -17,6 +17,7 @@ struct thread_slot {
 	__u32 tid; /* the kernel's own number */
 	__u32 doomed_by;
 	__s32 doom_code;
+	bool fatal_seen; /* for the whole process, in its leader's slot */
 	__u64 delivered_ip, delivered_sp;
 	__u64 main_sp; /* where it was before it moved to its alternate stack */
 } __attribute__((aligned(64)));
@@ -31,6 +32,7 @@ INLINE struct thread_slot *thread_slot_take(__u32 tid)
 	if (slot->tid != tid) {
 		slot->tid = tid;
 		slot->doomed_by = 0;
+		slot->fatal_seen = false;
 		slot->delivered_sp = 0;
 		slot->main_sp = 0;
 	}

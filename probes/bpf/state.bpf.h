@@ -285,7 +285,8 @@ static long file_step(__u32 fd, struct state_walk *walk)
 	if (note.writable ? !walk->abnormal || type != MODE_REGULAR || !PEEK(inode, inode, i_nlink)
 			  : type != MODE_FIFO)
 		return 0;
-	file_attach(walk->time, file);
+	if (ring_has_room(PRIORITY_STEP))
+		file_attach(walk->time, file);
 	SEND(note, PRIORITY_STEP);
 	return 0;
 }

@@ -6,9 +6,6 @@
 #include "probes/ptrace/keeper.h"
 #include "probes/ptrace/permission.h"
 
-#include <inttypes.h>
-#include <sys/sysmacros.h>
-
 struct ptrace_probe {
 	struct probe probe;
 	struct event_sink sink;
@@ -145,18 +142,8 @@ static void maps_receive(void *context, pid_t pid, const char *maps)
 	g_autofree char *text = g_strdup(maps);
 
 	spaces_exec(spaces, pid);
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		uint64_t start, end, offset, inode;
-		unsigned int major, minor;
-		int path = 0;
-
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %x:%x %" SCNu64 " %n",
-			   &start, &end, &offset, &major, &minor, &inode, &path) == 6)
-			spaces_map(spaces, pid,
-				   &(struct mapping){ start, end - start, offset, line + path,
-						      .device = makedev(major, minor),
-						      .inode = inode });
-	}
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		spaces_map_line(spaces, pid, line);
 }
 
 static void receive(struct ptrace_probe *probe)

@@ -2,6 +2,7 @@
 #include "reports/explanation/inquiry.h"
 
 #define READERS_MAX 256
+#define TEXT_ENDINGS_MAX 1000
 
 void endings_note_reader(struct explanation *explanation, const struct event *file,
 			 const struct identity *reader)
@@ -128,6 +129,13 @@ void ending_file(struct explanation *explanation, struct ending *ending)
 	}
 	bool routine = !ending->verdict->serious && !ending->principal;
 
+	if (options->text_only && !routine && !ending->principal &&
+	    explanation->endings->len >= TEXT_ENDINGS_MAX) {
+		explanation->routine.unlisted++;
+		g_hash_table_remove(explanation->last_ended, pid);
+		ending_free(ending);
+		return;
+	}
 	if (routine)
 		routine_count(&explanation->routine, ending);
 	/* The end of a namespace's init explains the deaths that follow it. */

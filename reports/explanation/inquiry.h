@@ -29,6 +29,7 @@ struct routine {
 	uint64_t broken_pipes;
 	uint64_t asked;
 	uint64_t unknown;
+	uint64_t unlisted;              /* abnormal, but past the number that the text form keeps */
 	char *requests[REQUESTS_SHOWN]; /* the headlines of the first that were asked */
 };
 

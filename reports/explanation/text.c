@@ -201,6 +201,12 @@ static void routine_print(struct sheet sheet, const struct routine *routine, boo
 				      kinds[i].count, kinds[i].what);
 		total += kinds[i].count;
 	}
+	if (routine->unlisted)
+		paragraph_print(sheet, "",
+				"%" PRIu64
+				" later abnormal deaths are not shown; `sigwatch explain "
+				"--json` has them all.",
+				routine->unlisted);
 	if (total)
 		paragraph_print(sheet, "", "%" PRIu64 " %sprocess%s ended routinely: %s.", total,
 				others ? "other " : "", total == 1 ? "" : "es", list);

@@ -18,7 +18,7 @@ bool probes_open(struct probes *probes, const struct watch_options *options,
 bool probes_attach(struct probes *probes, const struct targets *targets, GError **error);
 
 /* For launch_fork, with the probes as its context. */
-int probes_enter_child(void *probes);
+int probes_enter_child(void *context);
 
 void probes_drain(struct probes *probes);
 void probes_close(struct probes *probes);

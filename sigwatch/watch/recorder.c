@@ -69,6 +69,8 @@ struct recorder *recorder_open(const struct watch_options *options, const struct
 		recorder->writer = writer_start(recorder, options->output, error);
 	else if ((recorder->segments = segments_open(options->output, options->max_size, error)))
 		recorder->writer = writer_start(recorder, segments_next(recorder->segments), error);
+	if (recorder->writer && recorder->segments)
+		segments_retire(recorder->segments, NULL);
 	if (recorder->writer)
 		return recorder;
 	recorder_free(recorder);

@@ -9,7 +9,7 @@ struct recorder *recorder_open(const struct watch_options *options, const struct
 			       GError **error);
 
 /* An event sink's function, with the recorder as its context. */
-void recorder_add(void *recorder, const struct event *event);
+void recorder_add(void *context, const struct event *event);
 
 /* Call at least every 50 ms. Fails once the file can't be written. */
 bool recorder_tick(struct recorder *recorder, GError **error);

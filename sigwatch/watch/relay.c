@@ -10,8 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A sender that walks a list of processes, as systemd does, may reach the witness just after us. */
+/*
+ * A group send reaches the witness before us. A service manager, which asks each process in turn
+ * to end, may reach it just after.
+ */
 #define WITNESS_PATIENCE_NS (10 * NS_PER_MS)
+#define PATIENT_SIGNALS \
+	(SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
+#define QUEUE_MAX 256
 #define WITNESS_TIMEOUT_MS 1000
 
 /* A command that has not stopped by then has caught or ignored the signal. */
@@ -26,8 +32,9 @@ struct relay {
 	pid_t command;
 	pid_t witness;
 	int channel;
-	const struct event *notes[SIGNAL_MAX + 1];
-	const struct event *passed[SIGNAL_MAX + 1];
+	GQueue notes;  /* of events, newest first */
+	GQueue passed; /* of events that no probe has reported yet, newest first */
+	const struct event *credited;
 	uint64_t stop_asked_at;
 };
 
@@ -39,7 +46,9 @@ static G_NORETURN void witness_run(int channel)
 	/* Killing us by name must not look like a group send. */
 	channel = helper_begin("signal-witness", channel);
 	while (read(channel, &signo, sizeof(signo)) == sizeof(signo)) {
-		struct timespec patience = { 0, WITNESS_PATIENCE_NS };
+		struct timespec patience = { 0, PATIENT_SIGNALS & SIGNAL_BIT(signo)
+							? WITNESS_PATIENCE_NS
+							: 0 };
 		sigset_t set;
 
 		sigemptyset(&set);
@@ -76,10 +85,9 @@ void relay_free(struct relay *relay)
 		kill(relay->witness, SIGKILL);
 		waitpid(relay->witness, NULL, 0);
 	}
-	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
-		event_unref(relay->notes[signo]);
-		event_unref(relay->passed[signo]);
-	}
+	g_queue_clear_full(&relay->notes, (GDestroyNotify)event_unref);
+	g_queue_clear_full(&relay->passed, (GDestroyNotify)event_unref);
+	event_unref(relay->credited);
 	g_free(relay);
 }
 
@@ -96,33 +104,59 @@ static bool command_got_it_too(struct relay *relay, int signo)
 	       getpgid(relay->command) == getpgrp();
 }
 
-static void event_replace(const struct event **kept, const struct event *event)
+static const struct event *event_enqueue(GQueue *queue, const struct event *event)
 {
-	event_unref(*kept);
-	*kept = event_copy(event);
+	if (queue->length == QUEUE_MAX)
+		event_unref(g_queue_pop_tail(queue));
+	g_queue_push_head(queue, (void *)event_copy(event));
+	return g_queue_peek_head(queue);
+}
+
+/* Takes out the oldest about `signo`, and with `info` the oldest that agrees with it. */
+static const struct event *event_dequeue(GQueue *queue, int signo,
+					 const struct signalfd_siginfo *info)
+{
+	for (GList *at = queue->tail; at; at = at->prev) {
+		const struct event *event = at->data;
+		const struct signal_event *signal = &event->signal;
+		pid_t shown = signal->claimed_pid ?: signal->sender ? signal->sender->pid : 0;
+
+		if (signal->signo != signo ||
+		    (info && (clock_now() - event->time > NOTE_AGE_MAX_NS ||
+			      signal->code != info->ssi_code ||
+			      (via_is_send(event->via) && shown != (pid_t)info->ssi_pid))))
+			continue;
+		g_queue_delete_link(queue, at);
+		return event;
+	}
+	return NULL;
 }
 
 void relay_note(struct relay *relay, const struct event *event)
 {
-	if (signal_is_valid(event->signal.signo) && event->signal.signo != SIGCHLD &&
-	    event->signal.result != RESULT_DENIED && event->signal.result != RESULT_MERGED)
-		event_replace(&relay->notes[event->signal.signo], event);
+	if (event->signal.signo != SIGCHLD &&
+	    (event->signal.result == RESULT_QUEUED || event->signal.result == RESULT_SENT))
+		event_enqueue(&relay->notes, event);
 }
 
 const struct event *relay_pass(struct relay *relay, const struct signalfd_siginfo *info)
 {
 	int signo = info->ssi_signo;
-	const struct event *note = relay->notes[signo];
 	struct event event = event_blank(EVENT_SIGNAL, FROM_RECORDER, clock_now(), relay->command,
 					 relay->command);
 	const struct identity *sender = NULL;
 
-	/* What the command sends its parent is not for the command. */
-	if ((info->ssi_code <= 0 && (pid_t)info->ssi_pid == relay->command) ||
-	    command_got_it_too(relay, signo))
+	/* The witness is asked first, so that nothing stays pending in it. */
+	if (command_got_it_too(relay, signo))
 		return NULL;
+	/* What the command sends its parent, and our own CPU limit, are not for the command. */
+	if (info->ssi_code <= 0 ? (pid_t)info->ssi_pid == relay->command : signo == SIGXCPU)
+		return NULL;
+
+	const struct event *note = event_dequeue(&relay->notes, signo, info);
+
 	event.via = via_from_siginfo(signo, info->ssi_code);
-	if (note && event.time - note->time < NOTE_AGE_MAX_NS) {
+	if (note) {
 		event.via = note->via;
 		sender = identity_ref(note->signal.sender);
 		event.signal.sender_tid = note->signal.sender_tid;
@@ -136,23 +170,39 @@ const struct event *relay_pass(struct relay *relay, const struct signalfd_siginf
 	event.signal.result = RESULT_SENT;
 	event.signal.sender = sender;
 	event.signal.relayed = true;
-	event_replace(&relay->passed[signo], &event);
+
+	const struct event *passed = event_enqueue(&relay->passed, &event);
+
 	identity_unref(sender);
+	event_unref(note);
 	if (info->ssi_code == SI_QUEUE)
 		sigqueue(relay->command, signo,
 			 (union sigval){ .sival_ptr = GSIZE_TO_POINTER(info->ssi_ptr) });
 	else
 		kill(relay->command, signo);
-	return relay->passed[signo];
+	return passed;
 }
 
-void relay_credit(const struct relay *relay, struct event *event)
+void relay_credit(struct relay *relay, struct event *event)
 {
-	const struct event *passed =
-		signal_is_valid(event->signal.signo) ? relay->passed[event->signal.signo] : NULL;
+	int signo = event->signal.signo;
+	const struct event *passed = event_dequeue(&relay->passed, signo, NULL);
 
 	if (!passed)
 		return;
+	event_unref(relay->credited);
+	relay->credited = passed;
+	/* A tracer sees only deliveries, and so never those that merged into this one. */
+	for (GList *at = relay->passed.head, *next; at; at = next) {
+		const struct event *other = at->data;
+
+		next = at->next;
+		if (event->from == FROM_PTRACE && signo <= SIGSYS && other->signal.signo == signo &&
+		    other->time < event->time) {
+			g_queue_delete_link(&relay->passed, at);
+			event_unref(other);
+		}
+	}
 	event->via = passed->via;
 	event->signal.code = passed->signal.code;
 	event->signal.sender = passed->signal.sender;
@@ -179,6 +229,20 @@ static int stop_signal_pending(void)
 	return 0;
 }
 
+/* A foreground command that suspends itself means to give the shell its prompt back. */
+static bool own_suspension_follow(struct relay *relay)
+{
+	siginfo_t stopped = { 0 };
+
+	if (waitid(P_PID, relay->command, &stopped, WSTOPPED | WNOHANG | WNOWAIT) ||
+	    !stopped.si_pid || stopped.si_status != SIGTSTP ||
+	    tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return false;
+	/* Taking the notice makes this happen once for each stop. */
+	waitid(P_PID, relay->command, &stopped, WSTOPPED | WNOHANG);
+	return !raise(SIGTSTP);
+}
+
 /*
  * Our own stop signal stays pending while the command decides. A SIGCONT discards it, so we can
  * never stop after the job has been continued.
@@ -192,7 +256,7 @@ bool relay_should_stop(struct relay *relay)
 
 	if (!info.ssi_signo) {
 		relay->stop_asked_at = 0;
-		return false;
+		return own_suspension_follow(relay);
 	}
 	if (!relay->stop_asked_at) {
 		relay->stop_asked_at = clock_now();

@@ -18,7 +18,7 @@ void relay_note(struct relay *relay, const struct event *event);
 const struct event *relay_pass(struct relay *relay, const struct signalfd_siginfo *info);
 
 /* Rewrites a signal that we sent, so that it names whoever sent it to us. */
-void relay_credit(const struct relay *relay, struct event *event);
+void relay_credit(struct relay *relay, struct event *event);
 
 /*
  * Passes on a pending stop signal. Returns true once the command has stopped for it; the caller

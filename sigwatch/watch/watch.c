@@ -56,6 +56,9 @@ static void event_accept(void *context, const struct event *event)
 	if (event->type == EVENT_SIGNAL && event->pid == watch->self) {
 		if (watch->relay)
 			relay_note(watch->relay, event);
+		if (sender && via_is_send(event->via) &&
+		    recorder_is_watching(watch->recorder, sender->pid))
+			recorder_add(watch->recorder, event);
 	} else if (watch->relay && sender && sender->pid == watch->self) {
 		struct event credited = *event;
 
@@ -275,15 +278,18 @@ static void command_signal_handle(struct watch *watch, const struct signalfd_sig
 
 static void signals_handle(struct watch *watch)
 {
-	struct signalfd_siginfo info;
+	/* One batch at a time: a steady stream must starve neither other signals nor the file. */
+	struct signalfd_siginfo batch[SIGNAL_MAX];
+	ssize_t size = read(watch->signals, batch, sizeof(batch));
 
-	while (read(watch->signals, &info, sizeof(info)) == sizeof(info)) {
-		int signo = info.ssi_signo;
+	for (ssize_t i = 0; i < size / (ssize_t)sizeof(*batch); i++) {
+		const struct signalfd_siginfo *info = &batch[i];
+		int signo = info->ssi_signo;
 
-		if (stop_is_request(&info))
+		if (stop_is_request(info))
 			watch->end_reason = "it was asked to stop";
 		else if (watch->relay)
-			command_signal_handle(watch, &info);
+			command_signal_handle(watch, info);
 		else if (signo == SIGINT || signo == SIGTERM || signo == SIGQUIT ||
 			 (signo == SIGHUP && !watch->inheritance.actions[SIGHUP].handler))
 			watch->end_reason = signal_name(signo);

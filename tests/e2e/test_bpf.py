@@ -205,6 +205,22 @@ def test_a_stopped_recorder_counts_what_it_lost_and_keeps_the_death(spawn):
     assert verdict["deaths"][0]["culprit"]["pid"] == os.getpid()
 
 
+def test_short_lived_senders_do_not_take_the_room_kept_for_deaths(spawn):
+    target = spawn(*ECHO)
+    target.stdout.readline()
+    recorder = attach(spawn, target.pid, "--depth", "light")
+    recorder.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
+    run("sh", "-c", f"for i in $(seq 1500); do /bin/kill -WINCH {target.pid}; done")
+    target.kill()
+    target.wait()
+    recorder.send_signal(signal.SIGCONT)
+    recorder.communicate()
+    verdict = explain(RECORDING)
+    assert verdict["recording"]["lost_events"] > 0
+    assert verdict["deaths"][0]["culprit"]["pid"] == os.getpid()
+
+
 def test_the_demo_blames_the_call_that_armed_the_descriptor(scratch):
     run("cp", "-r", BUILD / "demo", scratch)
     assert "was killed by SIGIO" in run(ROOT / "demo" / "run.sh", "demo", COLLECT).stderr

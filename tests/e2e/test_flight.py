@@ -133,3 +133,17 @@ def test_promtool_accepts_the_metrics_and_node_exporter_serves_them(spawn):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         page = direct.open(f"http://127.0.0.1:{listener.getsockname()[1]}/metrics").read().decode()
     assert counted in page and "node_textfile_scrape_error 0" in page
+
+
+@needs_root
+def test_a_folder_in_use_or_behind_another_users_link_is_refused_untouched(spawn):
+    shell = spawn("sh")
+    attach(spawn, shell.pid, "--output-dir", "flight")
+    old = pathlib.Path("flight/20200101T000000.000000Z.swr")
+    old.write_bytes(bytes(2 << 20))
+    os.symlink("flight", "planted")
+    os.lchown("planted", 65534, 65534)
+    for folder, reason in ("flight", "another flight recorder"), ("planted", "link"):
+        assert reason in run(SIGWATCH, "--pid", shell.pid, "--output-dir", folder, "--max-size",
+                             "1M", status=125).stderr
+    assert old.exists() and len(os.listdir("flight")) == 2

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from harness import COLLECT, SIGWATCH, explain, needs_root, run, wait_for, process_state
+from harness import (COLLECT, PROGRAMS, SIGWATCH, explain, needs_root, process_state, run,
+                     wait_for)
 from watching import ECHO, RECORDING, answers, await_event, events, python
 
 RECORDERS = [
@@ -123,3 +124,43 @@ def test_names_from_the_target_stay_text():
     shown = run(SIGWATCH, "--", "./\x1b[2J\nsh", "-c", "kill $$", "\x1b]0;title\x07", status=-15)
     for text in shown.stderr, run(SIGWATCH, "log").stdout, run(SIGWATCH, "explain").stdout:
         assert "\x1b" not in text and "\\x1b[2J\\nsh" in text
+
+
+@each_recorder
+def test_the_commands_own_group_send_does_not_swallow_a_later_signal(recorder, spawn):
+    launcher = spawn(*recorder, "--", "sh", "-c",
+                     "trap : TERM; kill -TERM 0; trap - TERM; echo; read line")
+    launcher.stdout.readline()
+    wait_for(lambda: not pending_in_family(launcher.pid))
+    launcher.terminate()
+    assert launcher.wait() == -signal.SIGTERM
+
+
+def pending_in_family(pid):
+    """Whether the launcher or its witness has yet to take a SIGTERM."""
+    children = run("sh", "-c", f"cat /proc/{pid}/task/*/children").stdout.split()
+    masks = run("ps", "-o", "pending=", pid, *children).stdout.split()
+    return any(int(mask, 16) >> signal.SIGTERM - 1 & 1 for mask in masks)
+
+
+@needs_root
+def test_of_two_senders_the_first_is_credited(spawn):
+    launcher = spawn(SIGWATCH, "--", *ECHO)
+    launcher.stdout.readline()
+    launcher.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, launcher.pid, os.WSTOPPED)
+    launcher.send_signal(40)
+    run("/bin/kill", "-40", launcher.pid)
+    launcher.send_signal(signal.SIGCONT)
+    assert launcher.wait() == -40
+    assert explain(RECORDING)["deaths"][0]["culprit"]["pid"] == os.getpid()
+
+
+@each_recorder
+def test_a_stream_of_signals_starves_nothing(recorder, spawn):
+    launcher = spawn(*recorder, "--", PROGRAMS / "storm", "catch")
+    launcher.stdout.readline()
+    spawn("sh", "-c", f"while kill -USR1 {launcher.pid}; do :; done")
+    launcher.terminate()
+    wait_for(lambda: process_state(launcher.pid) == "Z")
+    assert explain(RECORDING)["deaths"][0]["signal"] == "SIGTERM"
