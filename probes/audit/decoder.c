@@ -28,6 +28,8 @@ struct audit_decoder {
 	const struct identity *sender; /* the latest, with the texts that it came from */
 	char *sender_call;
 	char *sender_title;
+	const struct identity *receiver;
+	char *receiver_text;
 };
 
 static guint audit_event_hash(const void *key)
@@ -70,6 +72,8 @@ void audit_decoder_free(struct audit_decoder *decoder)
 	identity_unref(decoder->sender);
 	g_free(decoder->sender_call);
 	g_free(decoder->sender_title);
+	identity_unref(decoder->receiver);
+	g_free(decoder->receiver_text);
 	g_free(decoder);
 }
 
@@ -119,14 +123,23 @@ static const struct identity *actor_identify(const struct audit_record *record,
 	return actor;
 }
 
-static const struct identity *receiver_identify(const struct audit_record *record)
+static const struct identity *receiver_identify(struct audit_decoder *decoder,
+						const struct audit_record *record)
 {
+	if (!g_strcmp0(record->text, decoder->receiver_text))
+		return decoder->receiver;
+
 	g_autofree char *comm = field_string(record, "ocomm");
 
-	return identity_new(&(struct identity){ .pid = field_pid(record, "opid"),
-						.uid = field_uid(record, "ouid"),
-						.login_uid = field_uid(record, "oauid"),
-						.comm = comm });
+	identity_unref(decoder->receiver);
+	g_free(decoder->receiver_text);
+	decoder->receiver_text = g_strdup(record->text);
+	decoder->receiver =
+		identity_new(&(struct identity){ .pid = field_pid(record, "opid"),
+						 .uid = field_uid(record, "ouid"),
+						 .login_uid = field_uid(record, "oauid"),
+						 .comm = comm });
+	return decoder->receiver;
 }
 
 static void subject_emit(struct audit_decoder *decoder, const struct event *event,
@@ -160,7 +173,7 @@ static void receiver_emit(struct audit_decoder *decoder, const struct audit_reco
 			  const struct raw_call *raw, struct event event,
 			  const struct audit_record *record)
 {
-	const struct identity *receiver = receiver_identify(record);
+	const struct identity *receiver = receiver_identify(decoder, record);
 	struct signal_event *signal = &event.signal;
 
 	/* Arguments count in the caller's pid namespace, and only tgkill's show if that is ours. */
@@ -173,7 +186,6 @@ static void receiver_emit(struct audit_decoder *decoder, const struct audit_reco
 	    member_refused(call, record))
 		signal->result = RESULT_DENIED;
 	subject_emit(decoder, &event, receiver, event.tid == event.pid);
-	identity_unref(receiver);
 }
 
 /* Sends come in runs from one caller, whose records are the same after the arguments. */

@@ -7,6 +7,7 @@
 
 #define COMM_LENGTH 15
 #define PID_LIMIT (1 << 22)
+#define MESSAGE_MAX 2048 /* the kernel cuts its own at 1024 */
 #define KIB 1024
 
 /* The limit was a cgroup's, but the rate limit or the excerpt left out which. */
@@ -76,6 +77,8 @@ bool kernel_message_matters(const char *message)
 						 OOM_VICTIM };
 	const char *bracket;
 
+	if (strnlen(message, MESSAGE_MAX) == MESSAGE_MAX)
+		return false;
 	for (size_t i = 0; i < G_N_ELEMENTS(oom_lines); i++)
 		if (strstr(message, oom_lines[i]))
 			return true;

@@ -4,6 +4,7 @@
 #define LINE_MAX_BYTES 65536
 #define HEAD_BYTES 128
 #define WIDTH_MIN 40
+#define SURVEY_LINES 10000
 
 struct text {
 	const char *at;
@@ -110,7 +111,7 @@ static struct wrapping wrapping_detect(struct text text)
 	for (struct text all = text; piece_next(&all, &piece);)
 		if (piece.length > wrapping.width && piece_classify(piece) == PIECE_RECORD)
 			wrapping.width = MAX(wrapping.width, piece_columns(piece));
-	for (; wrapped < 100 && piece_next(&text, &piece); above = piece) {
+	for (int left = SURVEY_LINES; left && piece_next(&text, &piece); above = piece, left--) {
 		if (above.length < WIDTH_MIN || piece_classify(piece) != PIECE_OTHER)
 			continue;
 		wrapped++;
@@ -243,7 +244,7 @@ void log_lines_read(GBytes *bytes, void (*take)(void *context, const char *line)
 	for (bool more = piece_next(&text, &piece); more;) {
 		more = line_join(&text, wrapping, &piece, line, &joined);
 		text_clean(line->str);
-		for (char *record = line->str, *next; record; record = next) {
+		for (char *record = line->str, *next; record && *record; record = next) {
 			next = joined ? next_record(record) : NULL;
 			line_trim(record);
 			take(context, record);

@@ -96,6 +96,10 @@ struct witness *story_recording(struct story *story, bool exclusive)
 {
 	struct witness *witness = story_witness(story, NULL);
 
+	for (guint i = 0; !story->has_recordings && i < story->entries->len; i++)
+		g_hash_table_add(story->wanted,
+				 GINT_TO_POINTER(entry_pid(story->entries->pdata[i])));
+	story->has_recordings = true;
 	witness->streamed = true;
 	witness->exclusive = exclusive;
 	witness->clock = WITNESS_EXACT;
@@ -144,8 +148,7 @@ static void held_add(struct witness *witness, const struct event *event)
 {
 	if (event->type == EVENT_START && event->start.wall_time && witness->clock == WITNESS_OWN)
 		witness_set_clock(witness, WITNESS_ROUGH, event->start.wall_time - event->time);
-	if (event->pid)
-		g_hash_table_add(witness->story->wanted, GINT_TO_POINTER(event->pid));
+
 	if (event->type == EVENT_PROCESS)
 		subject_note(witness, event);
 	else

@@ -44,6 +44,7 @@ struct story {
 	GHashTable *introduced;
 	GHashTable
 		*lives; /* by pid: the latest process that an exclusive recording told to its end */
+	bool has_recordings;
 	bool settled;
 	guint next;
 	uint64_t last_id;

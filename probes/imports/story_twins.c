@@ -171,7 +171,7 @@ void story_join_twins(struct story *story)
 {
 	GPtrArray *entries = story->entries;
 	g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-	g_autofree guint *previous = g_new0(guint, entries->len);
+	guint *previous = g_new0(guint, entries->len);
 
 	faults_place(story);
 	for (guint i = 0; i < entries->len; i++) {
@@ -180,4 +180,5 @@ void story_join_twins(struct story *story)
 		if (events_are_twins(entry->event, entry->event))
 			twin_find(entries, i, latest, previous);
 	}
+	g_free(previous);
 }

@@ -12,7 +12,7 @@ struct merge;
 struct merge *merge_new(struct event_sink output);
 
 /* An event sink's function, with the merge as its context. It may hold an event back briefly. */
-void merge_add(void *merge, const struct event *event);
+void merge_add(void *context, const struct event *event);
 
 /* Emits what has waited long enough. Called after each round of draining. */
 void merge_tick(struct merge *merge);
