@@ -72,6 +72,10 @@ def test_ptrace_without_root(public, depth):
     check(results, NEED_ROOT | NEED_THE_PTRACE_SLOT | NEED_PERF_EVENTS | NEED_NAMESPACES)
 
 
+def test_audit_in_a_guest():
+    check(reproduce(*watched(), "--backend", "audit", "--kernel", kernel_image("6.12")))
+
+
 def test_ptrace_at_full_depth_promises_every_death_by_a_catchable_signal():
     missed = [entry["name"] for entry in catalogue()
               if entry["cause"] and entry["signal"] != "SIGKILL" and entry["method"] == "launch"
