@@ -194,11 +194,10 @@ static void comm_apply(struct tasks *tasks, const struct perf_record *record)
 static void mapping_apply(struct tasks *tasks, const struct perf_record *record)
 {
 	struct sampled_process *process = tasks_thread(tasks, record->pid, record->tid)->process;
-	const struct mapping *mapping = &record->map.mapping;
 
-	if (process->phase != EXEC_DONE)
-		process->phase = g_str_equal(mapping->path, MODULE_VDSO) ? EXEC_DONE : EXEC_LOADING;
-	spaces_map(tasks->spaces, record->pid, mapping);
+	if (process->phase == EXEC_EMPTY)
+		process->phase = EXEC_LOADING;
+	spaces_map(tasks->spaces, record->pid, &record->map.mapping);
 }
 
 void tasks_apply(struct tasks *tasks, const struct perf_record *record)
@@ -215,18 +214,21 @@ void tasks_apply(struct tasks *tasks, const struct perf_record *record)
 }
 
 void tasks_unwind(struct tasks *tasks, const struct sampled_thread *thread,
-		  struct unwind_input *input, struct raw_stack *raw)
+		  const struct unwind_input *input, struct raw_stack *raw)
 {
-	if (!input->kernel_length)
-		thread->process->phase = EXEC_DONE;
-	/* The user's registers are still those of the program that is gone. */
-	if (thread->process->phase != EXEC_DONE)
-		*input = (struct unwind_input){ .kernel = input->kernel,
-						.kernel_length = input->kernel_length };
-	spaces_unwind(tasks->spaces, thread->process->pid, input, raw);
+	struct sampled_process *process = thread->process;
+
+	spaces_unwind(tasks->spaces, process->pid, input, raw);
+	if (process->phase != EXEC_DONE && raw->end == STACK_BAD_FRAME && input->kernel_length) {
+		/* The user's registers are still those of the program that is gone. */
+		raw->depth = MIN(raw->depth, input->kernel_length);
+		raw->end = STACK_NOT_CAPTURED;
+	} else if (process->phase == EXEC_LOADING && raw->end == STACK_COMPLETE) {
+		process->phase = EXEC_DONE;
+	}
 	/* A kernel thread has no user's frames to miss. */
 	if (raw->end == STACK_NOT_CAPTURED && raw->depth > 1 && raw->depth < PERF_MAX_STACK_DEPTH &&
-	    !spaces_has(tasks->spaces, thread->process->pid))
+	    !spaces_has(tasks->spaces, process->pid))
 		raw->end = STACK_COMPLETE;
 }
 

@@ -12,7 +12,7 @@ struct task_name {
 enum exec_phase {
 	EXEC_DONE,
 	EXEC_EMPTY,   /* the old program is gone, and nothing of the new one is mapped */
-	EXEC_LOADING, /* until the vdso, which comes last, or the first sample outside the kernel */
+	EXEC_LOADING, /* until a sample's registers are seen to be the new program's */
 };
 
 struct sampled_process {
@@ -46,7 +46,7 @@ struct sampled_thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid);
 
 /* Unwinds a sample of that thread. */
 void tasks_unwind(struct tasks *tasks, const struct sampled_thread *thread,
-		  struct unwind_input *input, struct raw_stack *raw);
+		  const struct unwind_input *input, struct raw_stack *raw);
 
 /* Records were missed: each live process's mappings are read again when they are next needed. */
 void tasks_doubt(struct tasks *tasks);

@@ -89,18 +89,26 @@ def bench_busy(bench):
     bench.limit("10 kHz with every core busy: lost samples", profile("ours.swr")["lost_samples"], 0)
 
 
-def bench_memory(bench):
-    """A build that never ends: new processes, mappings and stacks all the time."""
-    pathlib.Path("source.c").write_text("int twice(int n) { return 2 * n; }\n")
-    build = "until [ -e done ]; do gcc -O2 -c source.c; done"
-    with subprocess.Popen([*map(str, RECORD), "sh", "-c", build],
+def memory_peaks(command):
+    """Records a command over and over for 20 s: the peaks of seconds 5 to 10, and of the last 5."""
+    done = pathlib.Path("done")
+    done.unlink(missing_ok=True)
+    with subprocess.Popen([*map(str, RECORD), "sh", "-c", f"until [ -e done ]; do {command}; done"],
                           stderr=subprocess.DEVNULL) as recorder:
         try:
             sizes = []
-            for _ in range(30):
+            for _ in range(20):
                 time.sleep(1)
                 sizes.append(resident_bytes(recorder.pid))
         finally:
-            pathlib.Path("done").touch()
-    bench.goal("30 s of builds at 10 kHz: peak memory, last 10 s", max(sizes[20:]),
-               max(sizes[10:20]), "the 10 s before", 1.1, "B")
+            done.touch()
+    return max(sizes[5:10]), max(sizes[15:])
+
+
+def bench_memory(bench):
+    """Each distinct code address keeps its name, so a large program takes a while to level off."""
+    early, late = memory_peaks(f"{PROGRAMS / 'sampled'} children 20 50")
+    bench.goal("short-lived children, 10 kHz: memory at 20 s", late, early, "at 10 s", 1.1, "B")
+    pathlib.Path("source.c").write_text("int twice(int n) { return 2 * n; }\n")
+    early, late = memory_peaks("gcc -O2 -c source.c")
+    bench.goal("gcc over and over, 10 kHz: memory at 20 s", late, early, "at 10 s", 1.1, "B")
