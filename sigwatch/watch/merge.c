@@ -10,8 +10,8 @@
 /* The usual gap between two views of one thing. */
 #define SETTLING (20 * NS_PER_MS)
 
-/* BPF's view is the fuller one, and worth waiting for while its stack is unwound. */
-#define BPF_LAG (250 * NS_PER_MS)
+/* A view with the sender's stack is worth waiting for while that is unwound. */
+#define STACK_LAG (250 * NS_PER_MS)
 
 /* A sender's record is written as its call returns, and its victim may have taken its CPU. */
 #define PATIENCE (500 * NS_PER_MS)
@@ -195,6 +195,8 @@ static struct held *held_new(const struct event *event, uint64_t wait)
 static void audited_add(struct merge *merge, const struct event *event)
 {
 	struct balance *balance = ledger_balance(&merge->ledger, event);
+	bool fuller = merge->other == FROM_BPF ||
+		      (merge->other && ledger_find(&merge->ledger, sender_of(event), event->time));
 	GList *twin;
 
 	if (balance && balance->others)
@@ -202,8 +204,7 @@ static void audited_add(struct merge *merge, const struct event *event)
 	else if ((twin = twin_find(&merge->others, event)))
 		held_pair(twin->data, event);
 	else
-		g_queue_push_tail(&merge->audited,
-				  held_new(event, merge->other == FROM_BPF ? BPF_LAG : SETTLING));
+		g_queue_push_tail(&merge->audited, held_new(event, fuller ? STACK_LAG : SETTLING));
 }
 
 static uint64_t wait_choose(const struct event *event)
