@@ -23,6 +23,7 @@ struct bpf_probe {
 	struct probe probe;
 	struct probe_request request;
 	struct watcher_bpf *watcher;
+	struct hooks *hooks;
 	struct ring_buffer *ring;
 	struct translator translator;
 	unsigned notes_left;
@@ -72,6 +73,7 @@ static void bpf_free(struct bpf_probe *bpf)
 {
 	ring_buffer__free(bpf->ring);
 	translator_clear(&bpf->translator);
+	hooks_free(bpf->hooks);
 	watcher_bpf__destroy(bpf->watcher);
 	g_free(bpf);
 }
@@ -81,8 +83,7 @@ static struct probe *bpf_open(const struct probe_request *request, GError **erro
 	struct bpf_probe *bpf = g_new0(struct bpf_probe, 1);
 
 	bpf->request = *request;
-	bpf->watcher = watcher_load(request, error);
-	if (bpf->watcher) {
+	if (watcher_load(request, &bpf->watcher, &bpf->hooks, error)) {
 		int ring = bpf_map__fd(bpf->watcher->maps.ring);
 
 		bpf->probe = (struct probe){ &bpf_backend, ring };
@@ -90,7 +91,7 @@ static struct probe *bpf_open(const struct probe_request *request, GError **erro
 		if (!bpf->ring)
 			fail_errno(error, "can't map the BPF ring");
 	}
-	if (!bpf->ring || !watcher_attach(bpf->watcher, error)) {
+	if (!bpf->ring) {
 		bpf_free(bpf);
 		return NULL;
 	}
@@ -215,7 +216,7 @@ static void unreported_exits_emit(struct bpf_probe *bpf)
 
 static void misses_emit(struct bpf_probe *bpf)
 {
-	loss_emit(bpf, LOST_EVENTS, watcher_misses(bpf->watcher), &bpf->misses,
+	loss_emit(bpf, LOST_EVENTS, hooks_misses(bpf->hooks), &bpf->misses,
 		  "the kernel skipped a hook");
 }
 
@@ -246,7 +247,7 @@ static void bpf_close(struct probe *probe)
 {
 	struct bpf_probe *bpf = (struct bpf_probe *)probe;
 
-	bpf_object__detach_skeleton(bpf->watcher->skeleton);
+	hooks_detach(bpf->hooks);
 	bpf->notes_left = UINT_MAX;
 	ring_buffer__consume(bpf->ring);
 	losses_emit(bpf);

@@ -276,7 +276,7 @@ GLOBAL int read_examine(__u64 size)
 }
 
 /* Arguments: registers, result. Every process on the host pays for the first lines. */
-SEC("tp_btf/sys_exit")
+SEC("hook/sys_exit")
 int call_returned(__u64 *context)
 {
 	struct user_registers *registers = (struct user_registers *)context[0];

@@ -85,12 +85,12 @@ static int selection_write(struct selection *selection, struct btf *small)
 	return file >= 0 && write(file, bytes, size) == size ? g_steal_fd(&file) : -1;
 }
 
-int kernel_types_open(const struct btf *ours)
+int kernel_types_open(const struct btf *kernel, const struct btf *ours)
 {
-	struct btf *kernel = btf__load_vmlinux_btf(), *small = btf__new_empty();
+	struct btf *small = btf__new_empty();
 	int file = -1;
 
-	if (kernel && small) {
+	if (small) {
 		uint32_t *new_ids = g_new0(uint32_t, btf__type_cnt(kernel));
 		g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint32_t));
 		struct selection selection = { kernel, new_ids, ids };
@@ -99,7 +99,6 @@ int kernel_types_open(const struct btf *ours)
 		file = selection_write(&selection, small);
 		g_free(new_ids);
 	}
-	btf__free(kernel);
 	btf__free(small);
 	return file;
 }

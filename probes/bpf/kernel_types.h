@@ -7,4 +7,4 @@
 #include <bpf/btf.h>
 
 /* A file that describes the kernel's versions of the types in `ours`, or -1 with errno. */
-int kernel_types_open(const struct btf *ours);
+int kernel_types_open(const struct btf *kernel, const struct btf *ours);

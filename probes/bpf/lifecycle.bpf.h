@@ -78,7 +78,7 @@ INLINE bool clone_clears_handlers(struct task_struct *current)
 }
 
 /* Arguments: parent, child. The child has not run yet. */
-SEC("tp_btf/sched_process_fork")
+SEC("hook/sched_process_fork")
 int process_forked(__u64 *context)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
@@ -113,7 +113,7 @@ int process_forked(__u64 *context)
 }
 
 /* Arguments: cgroup, its path, task. */
-SEC("tp_btf/cgroup_attach_task")
+SEC("hook/cgroup_attach_task")
 int process_moved(__u64 *context)
 {
 	process_join(word_at((__u64)&context[2]));
@@ -129,7 +129,7 @@ INLINE bool privilege_was_withheld(__u64 program, __u32 euid)
 }
 
 /* Arguments: task, its old tid, the program. */
-SEC("tp_btf/sched_process_exec")
+SEC("hook/sched_process_exec")
 int process_executed(__u64 *context)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
@@ -171,7 +171,7 @@ INLINE bool is_awaited(int pid)
 }
 
 /* Runs in each thread, before its files are closed. */
-SEC("tp_btf/sched_process_exit")
+SEC("hook/sched_process_exit")
 int process_exited(__u64 *context)
 {
 	struct task_struct *current = bpf_get_current_task_btf();

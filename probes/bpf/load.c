@@ -63,16 +63,12 @@ static void settings_fill(struct watcher_bpf *watcher, const struct probe_reques
 	bpf_program__set_autoload(watcher->progs.call_returned, settings->full);
 	bpf_program__set_autoload(watcher->progs.process_moved, request->wide);
 	bpf_program__set_autoload(watcher->progs.task_visited, !request->program);
-	bpf_program__set_autoattach(watcher->progs.task_visited, false);
 }
 
 /* The cheapest thing that needs the same rights, so that a refusal costs no time. */
 static bool permission_check(GError **error)
 {
-	static const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
-						   { BPF_JMP | BPF_EXIT } };
-	auto_close int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", nothing,
-					       G_N_ELEMENTS(nothing), NULL);
+	auto_close int program = hook_try();
 
 	if (program >= 0)
 		return !access("/sys/kernel/btf/vmlinux", R_OK) ||
@@ -89,35 +85,45 @@ static bool permission_check(GError **error)
 		    g_strerror(errno));
 }
 
-struct watcher_bpf *watcher_load(const struct probe_request *request, GError **error)
+static bool object_load(const struct probe_request *request, const struct btf *kernel,
+			struct watcher_bpf **watcher)
 {
-	libbpf_set_print(libbpf_say);
-	if (!permission_check(error))
-		return NULL;
-
 	/* The path is fixed at opening, but the file can be made only from the opened object. */
 	auto_close int types = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", types);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
-	struct watcher_bpf *watcher = watcher_bpf__open_opts(&options);
-	auto_close int found = watcher ? kernel_types_open(bpf_object__btf(watcher->obj)) : -1;
 
-	if (found >= 0 && dup3(found, types, O_CLOEXEC) >= 0) {
-		settings_fill(watcher, request);
-		if (!watcher_bpf__load(watcher))
-			return watcher;
-	}
-	fail(error, errno,
-	     "this kernel refused the BPF programs (%s), which need Linux 5.17; use "
-	     "--backend ptrace, or set SIGWATCH_DEBUG=1 to see why",
-	     g_strerror(errno));
-	watcher_bpf__destroy(watcher);
-	return NULL;
+	*watcher = watcher_bpf__open_opts(&options);
+
+	auto_close int found =
+		*watcher ? kernel_types_open(kernel, bpf_object__btf((*watcher)->obj)) : -1;
+
+	if (found < 0 || dup3(found, types, O_CLOEXEC) < 0)
+		return false;
+	settings_fill(*watcher, request);
+	return !watcher_bpf__load(*watcher);
 }
 
-bool watcher_attach(struct watcher_bpf *watcher, GError **error)
+bool watcher_load(const struct probe_request *request, struct watcher_bpf **watcher,
+		  struct hooks **hooks, GError **error)
 {
-	return !watcher_bpf__attach(watcher) || fail_errno(error, "can't attach the BPF programs");
+	libbpf_set_print(libbpf_say);
+	if (!permission_check(error))
+		return false;
+
+	struct btf *kernel = btf__load_vmlinux_btf();
+
+	*hooks = hooks_new(kernel);
+
+	bool loaded = kernel && object_load(request, kernel, watcher);
+
+	btf__free(kernel);
+	if (!hooks_await(*hooks) || !loaded)
+		return fail(error, errno,
+			    "this kernel refused the BPF programs (%s), which need Linux 5.17; use "
+			    "--backend ptrace, or set SIGWATCH_DEBUG=1 to see why",
+			    g_strerror(errno));
+	return hooks_attach(*hooks) || fail_errno(error, "can't attach the BPF programs");
 }
 
 bool watcher_snapshot(struct watcher_bpf *watcher, GError **error)
@@ -134,20 +140,4 @@ bool watcher_snapshot(struct watcher_bpf *watcher, GError **error)
 		fail_errno(error, "can't read the targets' signal state");
 	bpf_link__destroy(link);
 	return !result;
-}
-
-uint64_t watcher_misses(const struct watcher_bpf *watcher)
-{
-	struct bpf_program *program;
-	uint64_t misses = 0;
-
-	bpf_object__for_each_program (program, watcher->obj) {
-		struct bpf_prog_info facts = { 0 };
-		uint32_t size = sizeof(facts);
-
-		if (bpf_program__autoload(program) &&
-		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &facts, &size))
-			misses += facts.recursion_misses;
-	}
-	return misses;
 }
