@@ -108,7 +108,8 @@ def memory_peaks(command):
 def bench_memory(bench):
     """Each distinct code address keeps its name, so a large program takes a while to level off."""
     early, late = memory_peaks(f"{PROGRAMS / 'sampled'} children 20 50")
-    bench.goal("short-lived children, 10 kHz: memory at 20 s", late, early, "at 10 s", 1.1, "B")
+    bench.limit("short-lived children, 10 kHz: memory gained from 10 to 20 s", late - early, 2e6,
+                "B")
     pathlib.Path("source.c").write_text("int twice(int n) { return 2 * n; }\n")
     early, late = memory_peaks("gcc -O2 -c source.c")
     bench.goal("gcc over and over, 10 kHz: memory at 20 s", late, early, "at 10 s", 1.1, "B")
