@@ -12,6 +12,14 @@ import pytest
 from harness import COLLECT, SIGWATCH
 
 
+def pytest_configure(config):
+    """A background job starts with signals ignored, and every target would inherit that."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for signo in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
+        if signal.getsignal(signo) == signal.SIG_IGN:
+            signal.signal(signo, signal.SIG_DFL)
+
+
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     """Each test runs in an empty folder of its own."""

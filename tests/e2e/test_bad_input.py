@@ -49,7 +49,8 @@ def test_recorders(program, arguments, status, words):
 @pytest.mark.parametrize("program", ["./sigwatch", "./collect"])
 def test_another_users_process(public, spawn, program):
     target = spawn(*ECHO)
-    assert "sudo" in one_line(run(*AS_NOBODY, program, "--pid", target.pid, status=125))
+    line = one_line(run(*AS_NOBODY, program, "--pid", target.pid, status=125))
+    assert "user" in line and ("sudo" in line or "as root" in line)
     assert not os.path.exists(RECORDING)
 
 
