@@ -23,7 +23,12 @@ struct encoder {
 	struct number_map modules;
 	struct number_map frames;
 	struct number_map last_offsets; /* by function */
-	struct number_map nodes;        /* by caller's node and frame */
+	/*
+	 * Most nodes are made right after their caller's, and are found beside it: `chain` has
+	 * their frame's number plus 1 at their caller's index. The rest are in `branches`, by both.
+	 */
+	GArray *chain;
+	struct number_map branches;
 	struct number_map identities;
 	GPtrArray *kept_identities; /* so that their addresses are not reused */
 	/* The stack before, with its nodes from the root: the next one usually shares most. */
@@ -37,6 +42,7 @@ struct encoder *encoder_new(void)
 	struct encoder *encoder = g_new0(struct encoder, 1);
 
 	encoder->records = g_byte_array_new();
+	encoder->chain = g_array_new(true, false, sizeof(uint32_t));
 	encoder->times = g_byte_array_new();
 	encoder->string_numbers = g_hash_table_new(g_str_hash, g_str_equal);
 	encoder->strings = g_ptr_array_new_with_free_func(g_free);
@@ -56,7 +62,8 @@ void encoder_free(struct encoder *encoder)
 	number_map_clear(&encoder->modules);
 	number_map_clear(&encoder->frames);
 	number_map_clear(&encoder->last_offsets);
-	number_map_clear(&encoder->nodes);
+	g_array_unref(encoder->chain);
+	number_map_clear(&encoder->branches);
 	number_map_clear(&encoder->identities);
 	g_free(encoder);
 }
@@ -171,6 +178,24 @@ static uint64_t *frame_put(struct encoder *encoder, uint64_t *at, const struct f
 	return at;
 }
 
+static uint64_t node_find(const struct encoder *encoder, uint64_t caller, const struct frame *frame)
+{
+	if (g_array_index(encoder->chain, uint32_t, caller) == frame->number + 1)
+		return caller + 1;
+	return number_map_get(&encoder->branches, caller << 32 | frame->number);
+}
+
+static uint64_t node_add(struct encoder *encoder, uint64_t caller, const struct frame *frame)
+{
+	uint32_t link = caller == encoder->chain->len ? frame->number + 1 : 0;
+
+	g_array_append_val(encoder->chain, link);
+	if (!link)
+		number_map_set(&encoder->branches, caller << 32 | frame->number,
+			       encoder->chain->len);
+	return encoder->chain->len;
+}
+
 static uint64_t node_reference(struct encoder *encoder, const struct frame *const *frames,
 			       uint32_t depth)
 {
@@ -186,15 +211,13 @@ static uint64_t node_reference(struct encoder *encoder, const struct frame *cons
 
 	for (; level < depth; level++) {
 		const struct frame *frame = frames[depth - 1 - level];
-		uint64_t key = node << 32 | frame->number;
-		uint64_t known = at == body ? number_map_get(&encoder->nodes, key) : 0;
+		uint64_t known = at == body ? node_find(encoder, node, frame) : 0;
 
 		if (!known) {
 			if (at == body)
 				*at++ = reference(node);
 			at = frame_put(encoder, at, frame);
-			known = encoder->nodes.count + 1;
-			number_map_set(&encoder->nodes, key, known);
+			known = node_add(encoder, node, frame);
 		}
 		encoder->path[level] = frame;
 		encoder->path_nodes[level] = node = known;

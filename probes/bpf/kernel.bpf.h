@@ -28,7 +28,6 @@ enum {
 	PIDTYPE_PGID = 2,
 	SEND_SIG_NOINFO = 0,
 	SEND_SIG_PRIV = 1,
-	THREAD_STACK_BYTES = 32768, /* at most */
 };
 
 /* x86-64. */

@@ -169,15 +169,21 @@ GLOBAL int origin_with_info(struct signal_note *signal, struct signal_info *info
  * code. But only a true send has its siginfo on the caller's own kernel stack, or, for kill on
  * newer kernels, has none.
  */
-INLINE enum via send_call(struct task_struct *current, __u64 info, int signo, __u8 *scope)
+INLINE enum via send_call(struct task_struct *current, struct user_registers *registers, __u64 info,
+			  int signo, __u8 *scope)
 {
-	struct user_registers *registers = current_registers(current);
 	bool compat = call_is_compat(current);
 	const volatile struct call_filter *call = call_filter_of(registers->orig_ax, compat);
 
 	if (!via_is_send(call->via) || current->flags & PF_EXITING)
 		return VIA_UNKNOWN;
-	if (info != SEND_SIG_NOINFO && info - (__u64)current->stack >= THREAD_STACK_BYTES)
+
+	/* The verifier may know these as pointers, which it lets us compare but not subtract. */
+	__u64 bottom = (__u64)current->stack, top = (__u64)registers;
+
+	OPAQUE(bottom);
+	OPAQUE(top);
+	if (info != SEND_SIG_NOINFO && (info < bottom || info > top))
 		return VIA_UNKNOWN;
 
 	int first = call_argument(registers, compat, 0);

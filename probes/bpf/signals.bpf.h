@@ -80,12 +80,12 @@ int signal_generated(__u64 *context)
 	struct task_struct *current = bpf_get_current_task_btf();
 	int pid = pid_of(task), actor = pid_of(current), signo = context[0];
 	bool wanted = is_watched(pid) || pid == settings.recorder;
-	__u64 plain[2]; /* the siginfo and the receiver, as numbers */
+	__u64 plain[2] = { 0 }; /* the siginfo and the receiver, as numbers */
 
 	if (!wanted && !is_watched(actor))
 		return 0;
-	bpf_probe_read_kernel(plain, sizeof(plain), &context[1]);
 
+	struct user_registers *registers = current_registers(current);
 	__u64 time = bpf_ktime_get_ns();
 	__u64 handler = word_at((__u64)&task->sighand->action[0] +
 				(signo - 1ULL) % 64 * sizeof(struct kernel_sigaction));
@@ -109,7 +109,9 @@ int signal_generated(__u64 *context)
 
 	signal.note.compat = call_is_compat(current);
 	signal.note.actor = actor;
-	signal.via = send_call(current, plain[0], signo, &signal.scope);
+	signal.via = send_call(current, registers, context[1], signo, &signal.scope);
+	if (!signal.via || signal.via >= VIA_SIGQUEUE)
+		bpf_probe_read_kernel(plain, sizeof(plain), &context[1]);
 	if (signal.via) {
 		signal.code = signal.scope == SCOPE_THREAD ? SI_TKILL : SI_USER;
 		signal.detail = 0;
@@ -118,8 +120,7 @@ int signal_generated(__u64 *context)
 		signal.sender = identify(current, priority);
 		signal.sender_tid = tid_of(current);
 		if (is_watched(actor) &&
-		    (decisive ||
-		     site_has_budget(time, mix(current_registers(current)->sp + signo, actor))))
+		    (decisive || site_has_budget(time, mix(registers->sp + signo, actor))))
 			stack_attach(time, decisive || FAULTS & BIT(signo) || signo == SIGABRT);
 	} else {
 		if (!wanted)

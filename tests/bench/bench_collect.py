@@ -45,7 +45,7 @@ def ours(*command):
 def bench_recording(bench):
     pathlib.Path("source.cpp").write_text(SOURCE)
     for name, workload in WORKLOADS.items():
-        runs = bench.compare(rounds=3, ours=ours(*RECORD, *workload), samply=bench.samply(
+        runs = bench.compare(ours=ours(*RECORD, *workload), samply=bench.samply(
             "record", "--save-only", "--rate", RATE, "-o", "theirs.json.gz", *workload))
         bench.goal(f"{name} at 10 kHz: recorder's CPU", runs.ours.cpu, runs.samply.cpu, "samply",
                    1 / 3)
