@@ -25,8 +25,8 @@ const char *say_mask(uint64_t mask)
 		while (signo > SIGSYS && signo < SIGNAL_MAX && mask & SIGNAL_BIT(signo + 1))
 			signo++;
 
-		const char *item = first == signo ? signal_label(signo)
-						  : phrase("%d to %d", first, signo);
+		const char *item =
+			first == signo ? signal_label(signo) : phrase("%d to %d", first, signo);
 
 		list = list ? phrase("%s, %s", list, item) : item;
 	}
@@ -49,8 +49,8 @@ static const char *say_flags(uint64_t flags, json_t *names)
 		uint32_t flag;
 		const char *name;
 	} known[] = {
-		{ SA_SIGINFO, "SA_SIGINFO" }, { SA_ONSTACK, "SA_ONSTACK" },
-		{ SA_RESTART, "SA_RESTART" }, { SA_NODEFER, "SA_NODEFER" },
+		{ SA_SIGINFO, "SA_SIGINFO" },     { SA_ONSTACK, "SA_ONSTACK" },
+		{ SA_RESTART, "SA_RESTART" },     { SA_NODEFER, "SA_NODEFER" },
 		{ SA_RESETHAND, "SA_RESETHAND" },
 	};
 	const char *text = "";
@@ -86,8 +86,8 @@ json_t *check_signals(const struct process *process)
 			json_pack("{s:i, s:s, s:s, s:o, s:o}", "signo", signo, "signal",
 				  signal_name(signo), "action",
 				  action == ACTION_IGNORE ? "ignore" : "handler", "handler",
-				  frame_json(named ? event->sigaction.handler_frame : NULL), "flags",
-				  flags),
+				  frame_json(named ? event->sigaction.handler_frame : NULL),
+				  "flags", flags),
 			text);
 	}
 	return rows;
@@ -121,7 +121,8 @@ json_t *check_threads(const struct process *process)
 				  "pending", mask_json(state->pending), "altstack_size",
 				  altstack ? json_integer(altstack->altstack.size) : json_null()),
 			phrase("blocks %s%s%s", say_blocked(state->blocked),
-			       state->pending ? phrase("; pending: %s", say_mask(state->pending)) : "",
+			       state->pending ? phrase("; pending: %s", say_mask(state->pending))
+					      : "",
 			       altstack ? phrase("; alternate stack of %s",
 						 say_size(altstack->altstack.size))
 					: ""));
@@ -134,9 +135,9 @@ static json_t *timer_json(const struct timer_event *timer)
 	static const char *const kinds[] = { TIMER_KINDS(ENUM_NAME) };
 
 	return json_pack("{s:s, s:o, s:b, s:I, s:I}", "kind", kinds[timer->kind], "id",
-			 timer->kind == TIMER_POSIX ? json_integer(timer->id) : json_null(), "armed",
-			 timer->armed, "value_ns", (json_int_t)timer->value_ns, "interval_ns",
-			 (json_int_t)timer->interval_ns);
+			 timer->kind == TIMER_POSIX ? json_integer(timer->id) : json_null(),
+			 "armed", timer->armed, "value_ns", (json_int_t)timer->value_ns,
+			 "interval_ns", (json_int_t)timer->interval_ns);
 }
 
 static json_t *descriptor_json(const struct descriptor_event *descriptor)
@@ -174,12 +175,14 @@ json_t *check_sources(const struct process *process, enum event_type type)
 
 		bool timer = type == EVENT_TIMER;
 		bool known = timer || event->descriptor.known & DESCRIPTOR_SIGNO;
-		json_t *row = timer ? timer_json(&event->timer) : descriptor_json(&event->descriptor);
+		json_t *row =
+			timer ? timer_json(&event->timer) : descriptor_json(&event->descriptor);
 
 		json_object_set_new(row, "signo", known ? json_integer(signo) : json_null());
 		row_add(rows, row,
 			phrase("%s sends %s%s%s", say_source(event),
-			       known ? signal_label(signo) : "SIGIO, unless it was given another signal",
+			       known ? signal_label(signo)
+				     : "SIGIO, unless it was given another signal",
 			       say_schedule(event),
 			       known && source_is_live(source, process, event->time) &&
 					       process_action(process, signo) == ACTION_DEFAULT
@@ -201,8 +204,9 @@ json_t *check_limits(const struct process *process)
 		row_add(rows,
 			json_pack("{s:s, s:I, s:o}", "resource", resource_name(resource), "soft",
 				  (json_int_t)event->limit.soft, "hard",
-				  event->limit.hard == UINT64_MAX ? json_null()
-								  : json_integer(event->limit.hard)),
+				  event->limit.hard == UINT64_MAX
+					  ? json_null()
+					  : json_integer(event->limit.hard)),
 			phrase("%s %s", resource_name(resource),
 			       say_limit(resource, event->limit.soft)));
 	}

@@ -12,7 +12,8 @@ json_t *check_sources(const struct process *process, enum event_type type);
 json_t *check_limits(const struct process *process);
 json_t *check_profilers(const struct process *process, const char *const *libraries);
 
-/* Real-time signals with no handler, source, or pending instance, that nothing ignores or awaits. */
+/* Real-time signals with no handler, source, or pending instance, that nothing ignores or awaits.
+ */
 uint64_t check_free_signals(const struct process *process);
 
 /* "SIGINT, SIGTERM, 40 to 45". */

@@ -40,7 +40,7 @@ struct arrival {
 /* The recent traffic of one signal number, faults apart. */
 struct traffic {
 	struct arrival handled;   /* the last to be caught or read by this program */
-	struct arrival foreign; /* if it sent that one to itself, the last that it did not */
+	struct arrival foreign;   /* if it sent that one to itself, the last that it did not */
 	struct arrival defaulted; /* the last to meet its default action */
 	struct event ignored;     /* the last to be thrown away */
 	unsigned pending_count;

@@ -138,7 +138,8 @@ static void pending_add(struct traffic *traffic, const struct event *signal)
 		return;
 
 	/* A standard signal is queued only if none was, so the one before it was taken unseen. */
-	if (signal->signal.signo <= SIGSYS && signal->signal.result != RESULT_SENT && !signal->holder) {
+	if (signal->signal.signo <= SIGSYS && signal->signal.result != RESULT_SENT &&
+	    !signal->holder) {
 		int stale = pending_find(traffic, queue_of(signal));
 
 		if (stale >= 0)

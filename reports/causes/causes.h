@@ -12,7 +12,7 @@ struct blow {
 
 /* Evidence about other processes that bears on this death. Any member may be NULL. */
 struct surroundings {
-	const struct step *reader;     /* the last reader of the pipe that it wrote to, leaving */
+	const struct step *reader;    /* the last reader of the pipe that it wrote to, leaving */
 	const struct verdict *sender; /* on the death of the process whose end sent the signal */
 };
 

@@ -14,7 +14,8 @@ static bool source_survived(const struct death *death)
 	const struct disposition *disposition = &process->dispositions[signal->signal.signo];
 	const struct source *source = process_source(process, signal);
 
-	if (!exec || (set_by_new_program(&disposition->handler, exec) && !death_was_passed_on(death)))
+	if (!exec ||
+	    (set_by_new_program(&disposition->handler, exec) && !death_was_passed_on(death)))
 		return false;
 	if (source && source->armed.event && !set_by_new_program(&source->armed, exec))
 		return true;
@@ -37,7 +38,8 @@ static bool died_inside_exec(const struct death *death)
 static bool cite_exec(const struct death *death, struct verdict *verdict, const char *survivor)
 {
 	const struct process *process = death->process;
-	const struct step *handler = &process->dispositions[death->first.signal->signal.signo].handler;
+	const struct step *handler =
+		&process->dispositions[death->first.signal->signal.signo].handler;
 	const struct event *exec = process->exec.event;
 	const struct identity *program = exec->exec.identity;
 	bool handled = event_precedes(handler->event, exec);
@@ -66,8 +68,9 @@ static bool survived_exec(const struct death *death, struct verdict *verdict, co
 				       "in an exec that is cut short");
 	} else if (source_survived(death)) {
 		verdict_say(verdict, "%s armed before the exec kept signalling, and %s.", what,
-			    cite_exec(death, verdict, survivor) ? "exec had reset the handler"
-								: "the new program did not expect it");
+			    cite_exec(death, verdict, survivor)
+				    ? "exec had reset the handler"
+				    : "the new program did not expect it");
 	} else {
 		return false;
 	}
@@ -80,10 +83,11 @@ bool timer_survived_exec(const struct death *death, struct verdict *verdict)
 	if (death_via(death) != VIA_ITIMER ||
 	    !survived_exec(death, verdict, "A timer", "the timer kept running"))
 		return false;
-	verdict_advise(verdict,
-		       "disarm it before exec (%s), or use timer_create, whose timers exec deletes.",
-		       death->first.signal->signal.signo == SIGALRM ? "alarm(0)"
-								    : "setitimer with a zero value");
+	verdict_advise(
+		verdict,
+		"disarm it before exec (%s), or use timer_create, whose timers exec deletes.",
+		death->first.signal->signal.signo == SIGALRM ? "alarm(0)"
+							     : "setitimer with a zero value");
 	return true;
 }
 
@@ -107,7 +111,8 @@ bool fd_signal_survived_exec(const struct death *death, struct verdict *verdict)
 		return false;
 
 	const struct source *source = process_source(death->process, death->first.signal);
-	const struct descriptor_event *descriptor = source ? &source->latest.event->descriptor : NULL;
+	const struct descriptor_event *descriptor =
+		source ? &source->latest.event->descriptor : NULL;
 	bool perf = source && source_is_perf(source);
 
 	if (!survived_exec(death, verdict, perf ? "A perf descriptor" : "A descriptor",
@@ -137,7 +142,8 @@ static bool source_outlived_exec(const struct death *death)
 
 	if (latest->type == EVENT_TIMER)
 		return latest->timer.interval_ns;
-	return (latest->snapshot && latest->time >= exec->time) || !latest->descriptor.close_on_exec;
+	return (latest->snapshot && latest->time >= exec->time) ||
+	       !latest->descriptor.close_on_exec;
 }
 
 bool pending_signal_survived_exec(const struct death *death, struct verdict *verdict)
@@ -165,8 +171,9 @@ bool pending_signal_survived_exec(const struct death *death, struct verdict *ver
 	if (signal_is_own(signal) && !event_precedes(signal, exec))
 		verdict_blame(verdict, death->process->exec.actor,
 			      &(struct event){ .via = signal->via });
-	verdict_advise(verdict, "stop the source, then set %s to SIG_IGN, which discards it, "
-				"before the exec.",
+	verdict_advise(verdict,
+		       "stop the source, then set %s to SIG_IGN, which discards it, "
+		       "before the exec.",
 		       signal_name(signal->signal.signo));
 	return true;
 }

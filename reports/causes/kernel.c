@@ -18,9 +18,9 @@ bool oom_kill(const struct death *death, struct verdict *verdict)
 	}
 
 	const struct oom_event *oom = &event->oom;
-	const char *whose = !oom->cgroup		 ? "the host"
+	const char *whose = !oom->cgroup                ? "the host"
 			    : !strcmp(oom->cgroup, "?") ? "its cgroup"
-							 : phrase("cgroup %s", oom->cgroup);
+							: phrase("cgroup %s", oom->cgroup);
 
 	verdict_say(verdict, "%s ran out of memory%s, and the kernel chose this process%s.",
 		    say_capital(whose),
@@ -36,8 +36,9 @@ bool oom_kill(const struct death *death, struct verdict *verdict)
 	verdict_detail(verdict, "resident",
 		       oom->resident ? json_integer(oom->resident) : json_null());
 	if (oom->cgroup)
-		verdict_advise(verdict, "raise memory.max of %s (MemoryMax= in systemd), or use "
-					"less memory there.",
+		verdict_advise(verdict,
+			       "raise memory.max of %s (MemoryMax= in systemd), or use "
+			       "less memory there.",
 			       whose);
 	else
 		verdict_advise(verdict, "add memory or swap, put a limit on what is growing, or "
@@ -94,8 +95,9 @@ bool resource_limit(const struct death *death, struct verdict *verdict)
 		verdict_say(verdict, "It tried to grow %s past the file size limit%s.",
 			    sent->object ?: "a file", value);
 	else if (resource == RLIMIT_RTTIME)
-		verdict_say(verdict, "A thread passed the real-time CPU limit%s. Arming a "
-				     "per-thread CPU timer makes the kernel check it.",
+		verdict_say(verdict,
+			    "A thread passed the real-time CPU limit%s. Arming a "
+			    "per-thread CPU timer makes the kernel check it.",
 			    value);
 	else
 		verdict_say(verdict, "It used up its CPU time%s.", value);
@@ -122,7 +124,8 @@ bool seccomp_kill(const struct death *death, struct verdict *verdict)
 	const char *call = signal->signal.syscall ?: "a system call";
 
 	verdict_headline(verdict, ": seccomp forbids %s", call);
-	verdict_say(verdict, "It made a call that its seccomp policy answers with death: %s.", call);
+	verdict_say(verdict, "It made a call that its seccomp policy answers with death: %s.",
+		    call);
 	verdict_cite(verdict, signal, say_stack(signal->stack), "seccomp refused %s", call);
 	verdict_detail(verdict, "syscall", text_json(signal->signal.syscall));
 	blame_setting(death, verdict, &process->seccomp, "installed the filter");
@@ -134,8 +137,9 @@ bool seccomp_kill(const struct death *death, struct verdict *verdict)
 		verdict_doubt(verdict, "several filters were in force, and the kernel does not "
 				       "say which one refused");
 	}
-	verdict_advise(verdict, "allow %s in the filter (SystemCallFilter= in systemd), or have "
-				"the filter fail it with an error.",
+	verdict_advise(verdict,
+		       "allow %s in the filter (SystemCallFilter= in systemd), or have "
+		       "the filter fail it with an error.",
 		       call);
 	return true;
 }

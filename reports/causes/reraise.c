@@ -120,8 +120,9 @@ static struct blow sent_earlier(struct death *death, const struct event *raised)
 		if (send->signal.result != RESULT_SENT || signal_is_own(send) ||
 		    event_gap(send, raised) > SHUTDOWN_TIME)
 			continue;
-		death->doubt = "audit does not show that a handler caught the first signal and raised "
-			       "the second";
+		death->doubt =
+			"audit does not show that a handler caught the first signal and raised "
+			"the second";
 		return (struct blow){ send };
 	}
 	return (struct blow){ 0 };

@@ -165,8 +165,9 @@ bool self_signal(const struct death *death, struct verdict *verdict)
 		verdict_cite_delivery(verdict, outer.delivery);
 	}
 	if (signal->from == FROM_AUDIT)
-		verdict_doubt(verdict, "a handler may have raised it after a fault or another signal "
-				       "that audit does not see");
+		verdict_doubt(verdict,
+			      "a handler may have raised it after a fault or another signal "
+			      "that audit does not see");
 	verdict_advise(verdict, "no other process is involved; its standard error should say why "
 				"it gave up.");
 	return true;

@@ -52,8 +52,9 @@ bool handler_reset(const struct death *death, struct verdict *verdict)
 	} else {
 		blame_setting(death, verdict, reset ? &disposition->action : &(struct step){ 0 },
 			      "reset the handler");
-		verdict_advise(verdict, "stop %s first, and leave SIG_IGN in place of the handler, "
-					"since a signal may still be on its way.",
+		verdict_advise(verdict,
+			       "stop %s first, and leave SIG_IGN in place of the handler, "
+			       "since a signal may still be on its way.",
 			       say_fatal_source(death));
 	}
 	return true;
@@ -97,14 +98,16 @@ bool unhandled_fd_signal(const struct death *death, struct verdict *verdict)
 	if (!via_is_descriptor(death_via(death)))
 		return false;
 	/* One that went unseen may be older than an exec, or meant to send another signal. */
-	if (death->coverage->depth != DEPTH_FULL && !process_source(death->process, death->first.signal))
+	if (death->coverage->depth != DEPTH_FULL &&
+	    !process_source(death->process, death->first.signal))
 		return false;
 	unhandled(death, verdict);
 	return true;
 }
 
 /* A descriptor set to a real-time signal sends SIGIO for no other reason. */
-static const struct source *overflowed_source(const struct death *death, const struct event *refused)
+static const struct source *overflowed_source(const struct death *death,
+					      const struct event *refused)
 {
 	const struct process *process = death->process;
 
@@ -145,9 +148,9 @@ bool signal_queue_overflow(const struct death *death, struct verdict *verdict)
 		    "kernel fell back to SIGIO, which had no handler.",
 		    say_capital(source ? say_source(source->latest.event) : say_origin(refused)),
 		    signal_label(signo),
-		    limit->event
-			    ? phrase(" (%s)", say_limit(RLIMIT_SIGPENDING, limit->event->limit.soft))
-			    : "");
+		    limit->event ? phrase(" (%s)",
+					  say_limit(RLIMIT_SIGPENDING, limit->event->limit.soft))
+				 : "");
 	blame_setting(death, verdict, source ? &source->armed : &(struct step){ 0 }, "armed it");
 	verdict_cite_step(verdict, limit);
 	verdict_cite(verdict, refused, refused && refused->signal.blocked ? "blocked" : NULL,
@@ -155,8 +158,9 @@ bool signal_queue_overflow(const struct death *death, struct verdict *verdict)
 	verdict_detail(verdict, "queued_signo", json_integer(signo));
 	if (!refused)
 		verdict_doubt(verdict, "only the bpf back end sees the queue refuse a signal");
-	verdict_advise(verdict, "do not leave %s blocked while the descriptor is armed, and handle "
-				"SIGIO as the sign of an overflow.",
+	verdict_advise(verdict,
+		       "do not leave %s blocked while the descriptor is armed, and handle "
+		       "SIGIO as the sign of an overflow.",
 		       signal_label(signo));
 	return true;
 }

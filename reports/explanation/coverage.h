@@ -16,15 +16,15 @@ struct gap {
 };
 
 struct coverage {
-	bool live;   /* one of our recordings is among the inputs */
-	bool ended;  /* and it has its end mark */
+	bool live;     /* one of our recordings is among the inputs */
+	bool ended;    /* and it has its end mark */
 	bool launched; /* of a command that we started */
 	bool damaged;
 	pid_t recorder;
 	enum depth depth;
-	uint64_t origin;       /* reports count time from here */
-	int64_t wall_offset;   /* added to a time, gives the time since 1970; 0 if unknown */
-	uint64_t now;          /* the latest time seen */
+	uint64_t origin;     /* reports count time from here */
+	int64_t wall_offset; /* added to a time, gives the time since 1970; 0 if unknown */
+	uint64_t now;        /* the latest time seen */
 	uint64_t lost_events;
 	uint64_t signal_frame_size;
 	GPtrArray *backends;    /* of strings */

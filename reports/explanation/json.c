@@ -41,15 +41,14 @@ static json_t *chain_json(const GArray *chain)
 
 	for (unsigned i = 0; i < chain->len; i++) {
 		const struct link *link = &g_array_index(chain, struct link, i);
-		const char *text = link->aside ? phrase("%s: %s", link->text, link->aside)
-					       : link->text;
+		const char *text =
+			link->aside ? phrase("%s: %s", link->text, link->aside) : link->text;
 
-		json_array_append_new(array,
-				      json_pack("{s:I, s:I, s:o, s:o, s:o}", "event",
-						(json_int_t)link->event->id, "time",
-						(json_int_t)link->event->time, "text", text_json(text),
-						"step", text_json(link->text), "aside",
-						text_json(link->aside)));
+		json_array_append_new(
+			array,
+			json_pack("{s:I, s:I, s:o, s:o, s:o}", "event", (json_int_t)link->event->id,
+				  "time", (json_int_t)link->event->time, "text", text_json(text),
+				  "step", text_json(link->text), "aside", text_json(link->aside)));
 	}
 	return array;
 }
@@ -58,14 +57,14 @@ static void subject_fill(json_t *object, const struct verdict *verdict, int sign
 {
 	const struct identity *subject = verdict->subject ?: &IDENTITY_UNKNOWN;
 
-	json_object_update_new(
-		object, json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:o}", "pid",
-				  number_or_null(subject->pid), "comm", text_json(subject->comm),
-				  "exe", text_json(subject->exe), "inner_pid",
-				  number_or_null(subject->inner_pid), "cgroup",
-				  text_json(subject->cgroup), "time", (json_int_t)verdict->time,
-				  "signo", number_or_null(signo), "signal",
-				  text_json(signo ? signal_name(signo) : NULL)));
+	json_object_update_new(object,
+			       json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:o}", "pid",
+					 number_or_null(subject->pid), "comm",
+					 text_json(subject->comm), "exe", text_json(subject->exe),
+					 "inner_pid", number_or_null(subject->inner_pid), "cgroup",
+					 text_json(subject->cgroup), "time",
+					 (json_int_t)verdict->time, "signo", number_or_null(signo),
+					 "signal", text_json(signo ? signal_name(signo) : NULL)));
 }
 
 static void account_fill(json_t *object, const struct explanation *explanation,
@@ -73,11 +72,12 @@ static void account_fill(json_t *object, const struct explanation *explanation,
 {
 	json_object_update_new(
 		object,
-		json_pack("{s:o, s:o, s:o, s:o, s:o}", "culprit",
-			  culprit_json(explanation, &verdict->culprit), "summary",
-			  text_json(verdict->summary), "chain", chain_json(verdict->chain), "advice",
-			  text_json(verdict->advice ? say_capital(verdict->advice) : NULL), "details",
-			  verdict->details ? json_deep_copy(verdict->details) : json_object()));
+		json_pack(
+			"{s:o, s:o, s:o, s:o, s:o}", "culprit",
+			culprit_json(explanation, &verdict->culprit), "summary",
+			text_json(verdict->summary), "chain", chain_json(verdict->chain), "advice",
+			text_json(verdict->advice ? say_capital(verdict->advice) : NULL), "details",
+			verdict->details ? json_deep_copy(verdict->details) : json_object()));
 }
 
 static json_t *files_json(const struct ending *ending)
@@ -92,8 +92,9 @@ static json_t *files_json(const struct ending *ending)
 	for (unsigned i = 0; i < files->len; i++) {
 		const struct file_event *file = &((const struct event *)files->pdata[i])->file;
 
-		json_array_append_new(array, json_pack("{s:o, s:I}", "path", text_json(file->object),
-						       "size", (json_int_t)file->size));
+		json_array_append_new(array,
+				      json_pack("{s:o, s:I}", "path", text_json(file->object),
+						"size", (json_int_t)file->size));
 	}
 	return array;
 }
@@ -104,11 +105,10 @@ static json_t *moments_json(const struct ending *ending)
 	json_t *array = json_array();
 
 	for (unsigned i = 0; i < summary.shown; i++)
-		json_array_append_new(array,
-				      json_pack("{s:o, s:i, s:o}", "function",
-						text_json(frame_name(summary.top[i].frame)), "samples",
-						summary.top[i].samples, "stack",
-						stack_json(summary.top[i].stack)));
+		json_array_append_new(array, json_pack("{s:o, s:i, s:o}", "function",
+						       text_json(frame_name(summary.top[i].frame)),
+						       "samples", summary.top[i].samples, "stack",
+						       stack_json(summary.top[i].stack)));
 	return array;
 }
 
@@ -139,8 +139,8 @@ json_t *ending_json(const struct explanation *explanation, const struct ending *
 			  ending->code < 0 ? json_null() : json_integer(ending->code), "wall_time",
 			  number_or_null(offset ? verdict->time + offset : 0), "abnormal",
 			  verdict->serious, "cause", verdict->id, "certainty",
-			  certainty_name(verdict->certainty), "doubts", strings_json(verdict->doubts),
-			  "headline", text_json(verdict->headline)));
+			  certainty_name(verdict->certainty), "doubts",
+			  strings_json(verdict->doubts), "headline", text_json(verdict->headline)));
 	account_fill(object, explanation, verdict);
 	json_object_set_new(object, "principal", json_boolean(ending->principal));
 	json_object_set_new(object, "unfinished_files", files_json(ending));
@@ -179,8 +179,8 @@ static json_t *coverage_json(const struct coverage *coverage)
 			 !coverage->damaged && (coverage->ended || !coverage->live), "lost_events",
 			 (json_int_t)coverage->lost_events, "backends",
 			 strings_json(coverage->backends), "depth",
-			 text_json(coverage->live ? depth_name(coverage->depth) : NULL), "start_time",
-			 (json_int_t)coverage->origin, "blind_spots", blind_spots);
+			 text_json(coverage->live ? depth_name(coverage->depth) : NULL),
+			 "start_time", (json_int_t)coverage->origin, "blind_spots", blind_spots);
 }
 
 json_t *explanation_json(const struct explanation *explanation)
@@ -188,11 +188,12 @@ json_t *explanation_json(const struct explanation *explanation)
 	json_t *deaths = json_array();
 
 	for (unsigned i = 0; i < explanation->endings->len; i++)
-		json_array_append_new(deaths, ending_json(explanation, explanation->endings->pdata[i]));
+		json_array_append_new(deaths,
+				      ending_json(explanation, explanation->endings->pdata[i]));
 
 	json_t *object = json_pack("{s:o, s:o, s:o, s:I}", "recording",
-				   coverage_json(&explanation->coverage), "deaths", deaths, "findings",
-				   findings_json(explanation), "findings_omitted",
+				   coverage_json(&explanation->coverage), "deaths", deaths,
+				   "findings", findings_json(explanation), "findings_omitted",
 				   (json_int_t)explanation->findings.omitted);
 
 	phrases_release();

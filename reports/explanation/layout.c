@@ -61,18 +61,20 @@ void chain_print(struct sheet sheet, const struct coverage *coverage, const GArr
 	for (unsigned i = 0; i < chain->len; i++) {
 		const struct link *link = &g_array_index(chain, struct link, i);
 
-		clock_width = MAX(clock_width, width_of(coverage_clock(coverage, link->event->time)));
+		clock_width =
+			MAX(clock_width, width_of(coverage_clock(coverage, link->event->time)));
 		if (link->aside && width_of(link->text) <= STEP_WIDTH_MAX)
 			step_width = MAX(step_width, width_of(link->text));
 	}
 	for (unsigned i = 0; i < chain->len; i++) {
 		const struct link *link = &g_array_index(chain, struct link, i);
 
-		fprintf(sheet.stream, "  %*s  %s", clock_width, coverage_clock(coverage, link->event->time),
-			link->text);
+		fprintf(sheet.stream, "  %*s  %s", clock_width,
+			coverage_clock(coverage, link->event->time), link->text);
 		if (link->aside) {
 			int padding = MAX(step_width - width_of(link->text), 0) + 3;
-			int end = clock_width + 4 + width_of(link->text) + padding + width_of(link->aside);
+			int end = clock_width + 4 + width_of(link->text) + padding +
+				  width_of(link->aside);
 
 			if (end > sheet.width)
 				fprintf(sheet.stream, "\n%*s%s", clock_width + 8, "", link->aside);
@@ -107,7 +109,8 @@ static const char *list_extend(const char *list, const char *label, const char *
 	return value ? phrase("%s, %s%s", list, label, value) : list;
 }
 
-void culprit_print(struct sheet sheet, const struct coverage *coverage, const struct verdict *verdict, bool with_arguments)
+void culprit_print(struct sheet sheet, const struct coverage *coverage,
+		   const struct verdict *verdict, bool with_arguments)
 {
 	const struct identity *culprit = verdict->culprit.identity;
 
@@ -120,7 +123,8 @@ void culprit_print(struct sheet sheet, const struct coverage *coverage, const st
 	if (with_arguments && culprit->cmdline && g_strcmp0(culprit->cmdline[0], culprit->exe))
 		facts = list_extend(facts, "", culprit->exe);
 	facts = list_extend(facts, "as ", say_user(culprit->uid, culprit->user));
-	facts = list_extend(facts, "logged in as ", say_user(culprit->login_uid, culprit->login_user));
+	facts = list_extend(facts, "logged in as ",
+			    say_user(culprit->login_uid, culprit->login_user));
 	facts = list_extend(facts, "in cgroup ",
 			    g_strcmp0(culprit->cgroup, "/") ? culprit->cgroup : NULL);
 	if (culprit->comm || culprit->exe || culprit->cmdline) {
@@ -129,8 +133,10 @@ void culprit_print(struct sheet sheet, const struct coverage *coverage, const st
 	} else {
 		paragraph_print(sheet, "Culprit: ", "%s", facts);
 	}
-	for (const struct identity *at = culprit->parent; at && at->pid != coverage->recorder && shown < ANCESTORS_SHOWN;
+	for (const struct identity *at = culprit->parent;
+	     at && at->pid != coverage->recorder && shown < ANCESTORS_SHOWN;
 	     at = at->parent, shown++)
-		fprintf(sheet.stream, "         %s pid %d%s\n", shown ? "        in" : "started by", at->pid,
+		fprintf(sheet.stream, "         %s pid %d%s\n", shown ? "        in" : "started by",
+			at->pid,
 			at->comm || at->exe ? phrase(": %s", say_command(at, with_arguments)) : "");
 }

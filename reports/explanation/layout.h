@@ -12,7 +12,8 @@ struct sheet {
 struct sheet sheet_of(FILE *stream, unsigned width);
 
 /* Prints `lead`, then the text made printable and wrapped, with later lines indented under it. */
-void paragraph_print(struct sheet sheet, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void paragraph_print(struct sheet sheet, const char *lead, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
 
 /* A line with `mark` at the right margin. Both must be printable. */
 void title_print(struct sheet sheet, const char *title, const char *mark);
@@ -20,4 +21,5 @@ void title_print(struct sheet sheet, const char *title, const char *mark);
 void chain_print(struct sheet sheet, const struct coverage *coverage, const GArray *chain);
 
 /* Who the culprit is, where that is another process than the subject. */
-void culprit_print(struct sheet sheet, const struct coverage *coverage, const struct verdict *verdict, bool with_arguments);
+void culprit_print(struct sheet sheet, const struct coverage *coverage,
+		   const struct verdict *verdict, bool with_arguments);

@@ -10,13 +10,13 @@ static char *printable_take(char *raw)
 	return raw;
 }
 
-#define FORMATTED(format) \
-	({ \
-		va_list arguments; \
-		va_start(arguments, format); \
+#define FORMATTED(format)                                        \
+	({                                                       \
+		va_list arguments;                               \
+		va_start(arguments, format);                     \
 		char *raw = g_strdup_vprintf(format, arguments); \
-		va_end(arguments); \
-		printable_take(raw); \
+		va_end(arguments);                               \
+		printable_take(raw);                             \
 	})
 
 static void link_clear(void *data)
@@ -72,7 +72,8 @@ void verdict_say(struct verdict *verdict, const char *format, ...)
 	g_autofree char *sentence = FORMATTED(format);
 	g_autofree char *before = verdict->summary;
 
-	verdict->summary = before ? g_strjoin(" ", before, sentence, NULL) : g_steal_pointer(&sentence);
+	verdict->summary =
+		before ? g_strjoin(" ", before, sentence, NULL) : g_steal_pointer(&sentence);
 }
 
 void verdict_advise(struct verdict *verdict, const char *format, ...)

@@ -21,17 +21,19 @@ void credentials_changed(const struct inspection *inspection, const struct event
 	const struct event *old = inspection->process->credentials.event;
 	const struct credentials_event *new = &event->credentials;
 	const char *change = old ? say_change(&old->credentials, new) : NULL;
-	bool user = change && (old->credentials.uid != new->uid || old->credentials.euid != new->euid);
+	bool user =
+		change && (old->credentials.uid != new->uid || old->credentials.euid != new->euid);
 	struct verdict *finding;
 
 	if (!old && inspection->checkup && !new->dumpable)
 		change = "is undumpable, as after a change of user";
-	if (!change ||
-	    !(finding = finding_open(inspection, "credentials-changed", 0, user ? "user" : NULL, false)))
+	if (!change || !(finding = finding_open(inspection, "credentials-changed", 0,
+						user ? "user" : NULL, false)))
 		return;
 	verdict_say(finding, "It %s.", change);
 	if (!new->dumpable)
-		verdict_say(finding, "Now only root may profile or trace it, and it leaves no core.");
+		verdict_say(finding,
+			    "Now only root may profile or trace it, and it leaves no core.");
 	if (user)
 		verdict_say(finding, "It can no longer signal, or be signalled by, its old user's "
 				     "helpers, nor write their files.");
@@ -39,7 +41,8 @@ void credentials_changed(const struct inspection *inspection, const struct event
 	const struct step step = { event, inspection->process->identity };
 
 	verdict_blame_step(finding, &step);
-	verdict_cite(finding, event, say_stack(event->stack), "%s %s", say_name(step.actor), change);
+	verdict_cite(finding, event, say_stack(event->stack), "%s %s", say_name(step.actor),
+		     change);
 	verdict_advise(finding, "profile it as root, from outside: collect --pid %d.", event->pid);
 }
 

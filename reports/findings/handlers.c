@@ -28,7 +28,8 @@ static bool serves_newcomer(const struct source *source, const struct event *old
 
 	return stack && stack->depth && event_precedes(source->armed.event, new) &&
 	       strstr(handler_module(new)->path, ".so") &&
-	       stack->frames[stack_caller_index(stack)]->module->path == handler_module(new)->path &&
+	       stack->frames[stack_caller_index(stack)]->module->path ==
+		       handler_module(new)->path &&
 	       !event_precedes(source->armed.event, old);
 }
 
@@ -36,7 +37,8 @@ static void report_override(const struct inspection *inspection, const struct st
 			    const struct step *new, const struct source *source)
 {
 	int signo = new->event->sigaction.signo;
-	struct verdict *finding = finding_open(inspection, "handler-overridden", signo, NULL, source);
+	struct verdict *finding =
+		finding_open(inspection, "handler-overridden", signo, NULL, source);
 
 	if (!finding)
 		return;
@@ -51,8 +53,9 @@ static void report_override(const struct inspection *inspection, const struct st
 		verdict_advise(finding, "none is needed if the new handler passes the signal on.");
 		return;
 	}
-	verdict_say(finding, "%s still signals, and %s hears of it only if the new handler passes "
-			     "it on.",
+	verdict_say(finding,
+		    "%s still signals, and %s hears of it only if the new handler passes "
+		    "it on.",
 		    say_capital(say_source(source->latest.event)),
 		    module_name(handler_module(old->event)));
 	verdict_cite_step(finding, &source->armed);
@@ -67,8 +70,8 @@ static void report_missing_onstack(const struct inspection *inspection, const st
 	const struct thread *thread = process_thread(inspection->process, new->event->tid);
 	bool go = is_go_handler(old->event);
 
-	if (!(old->event->sigaction.flags & SA_ONSTACK) || new->event->sigaction.flags & SA_ONSTACK ||
-	    !(go || (thread && thread->altstack.event)))
+	if (!(old->event->sigaction.flags & SA_ONSTACK) ||
+	    new->event->sigaction.flags & SA_ONSTACK || !(go || (thread && thread->altstack.event)))
 		return;
 
 	struct verdict *finding = finding_open(inspection, "missing-onstack", signo, NULL, go);
@@ -166,8 +169,9 @@ void altstack_hazard(const struct inspection *inspection, const struct event *ev
 
 	if (!finding)
 		return;
-	verdict_say(finding, "Thread %d has an alternate stack of %s, and a signal frame on this CPU "
-			     "takes up to %s. A signal delivered there can be fatal.",
+	verdict_say(finding,
+		    "Thread %d has an alternate stack of %s, and a signal frame on this CPU "
+		    "takes up to %s. A signal delivered there can be fatal.",
 		    event->tid, say_size(size), say_size(needed));
 	verdict_blame_step(finding, &step);
 	verdict_cite_step(finding, &step);

@@ -18,8 +18,9 @@ static const struct event *signal_taken(const struct inspection *inspection,
 	if (!traffic)
 		return NULL;
 
-	const struct arrival *arrival =
-		delivery->delivery.action == ACTION_HANDLER ? &traffic->handled : &traffic->defaulted;
+	const struct arrival *arrival = delivery->delivery.action == ACTION_HANDLER
+						? &traffic->handled
+						: &traffic->defaulted;
 
 	return arrival->delivery.id == delivery->id ? held(&arrival->signal) : NULL;
 }
@@ -45,12 +46,13 @@ void interrupted_syscalls(const struct inspection *inspection, const struct even
 	bool by_tracer = trace->event && delivery->action != ACTION_HANDLER &&
 			 !signal_is_fatal(delivery->signo);
 
-	if (!by_tracer && (!signal || !via_is_source(signal->via) ||
-			   delivery->action != ACTION_HANDLER))
+	if (!by_tracer &&
+	    (!signal || !via_is_source(signal->via) || delivery->action != ACTION_HANDLER))
 		return;
 
 	struct signal_counts *counts = counts_of(inspection->counts, delivery->signo);
-	const struct source *source = by_tracer ? NULL : process_source(inspection->process, signal);
+	const struct source *source =
+		by_tracer ? NULL : process_source(inspection->process, signal);
 	/* A descriptor's signal, or a single alarm, is there to end the wait. */
 	bool periodic = by_tracer || (source && source->latest.event->type == EVENT_TIMER
 					      ? source->latest.event->timer.interval_ns
@@ -119,8 +121,9 @@ void restart_loop(const struct inspection *inspection, const struct event *event
 	verdict_cite(finding, event, say_stack(event->stack), "%s was restarted %s in a row", call,
 		     say_times(RESTARTS_MIN));
 	verdict_detail(finding, "syscall", text_json(delivery->syscall));
-	verdict_advise(finding, "block %s around the call, or signal less often than the call "
-				"takes.",
+	verdict_advise(finding,
+		       "block %s around the call, or signal less often than the call "
+		       "takes.",
 		       signal_name(delivery->signo));
 }
 
@@ -153,16 +156,16 @@ void fault_loop(const struct inspection *inspection, const struct event *event)
 	if (event->via != VIA_FAULT || fault->signo == SIGTRAP)
 		return;
 
-	uint64_t count = run_extend(run, event,
-				    run->place == fault->ip && run->address == fault->address,
-				    fault->ip);
+	uint64_t count = run_extend(
+		run, event, run->place == fault->ip && run->address == fault->address, fault->ip);
 
 	run->address = fault->address;
 	if (count < FAULTS_MIN || (event->time - run->since) / count > FAULT_PERIOD_MAX ||
 	    !(finding = loop_open(inspection, fault->signo, count)))
 		return;
-	verdict_say(finding, "The same instruction keeps faulting at 0x%" PRIx64 ": its handler for "
-			     "%s returns without curing the fault.",
+	verdict_say(finding,
+		    "The same instruction keeps faulting at 0x%" PRIx64 ": its handler for "
+		    "%s returns without curing the fault.",
 		    fault->address, signal_label(fault->signo));
 	verdict_cite_signal(finding, event);
 	verdict_advise(finding, "have the handler pass on faults that are not its own, or restore "
@@ -182,8 +185,8 @@ void handler_nesting(const struct inspection *inspection, const struct event *ev
 		return;
 
 	struct run *run = &counts_of(inspection->counts, delivery->signo)->nesting;
-	uint64_t count = run_extend(run, event, delivery->sp + SIGNAL_FRAME_MIN <= run->place,
-				    delivery->sp);
+	uint64_t count =
+		run_extend(run, event, delivery->sp + SIGNAL_FRAME_MIN <= run->place, delivery->sp);
 
 	if (count < NESTING_MIN || !(finding = loop_open(inspection, delivery->signo, count)))
 		return;

@@ -45,8 +45,8 @@ void left_stopped(const struct inspection *inspection)
 	const struct process *process = inspection->process;
 
 	/* A tracer resumes without any signal, and only SIGKILL ends a stopped process. */
-	if (!stop || event_precedes(stop, process->exec.event) ||
-	    process->trace.event || inspection->counts->traced_at >= stop->time ||
+	if (!stop || event_precedes(stop, process->exec.event) || process->trace.event ||
+	    inspection->counts->traced_at >= stop->time ||
 	    (inspection->death && inspection->death->signo != SIGKILL))
 		return;
 
@@ -110,8 +110,9 @@ void init_ignored_signal(const struct inspection *inspection, const struct event
 	    !(finding = finding_open(inspection, "init-ignored-signal", event->signal.signo, NULL,
 				     true)))
 		return;
-	verdict_say(finding, "%s from %s was dropped: process 1 of a pid namespace gets only the "
-			     "signals that it has a handler for.",
+	verdict_say(finding,
+		    "%s from %s was dropped: process 1 of a pid namespace gets only the "
+		    "signals that it has a handler for.",
 		    signal_label(finding->signo), say_origin(event));
 	verdict_blame(finding, event->signal.sender, event);
 	verdict_cite_signal(finding, event);
@@ -133,8 +134,9 @@ static void report_probe(const struct inspection *inspection, const struct event
 	if (!inspection->process || (sender && sender->pid == event->pid) ||
 	    !(finding = finding_open(inspection, "liveness-probe", 0, sender_key(sender), false)))
 		return;
-	verdict_say(finding, "%s checked that it exists, by %s with signal 0. That sends nothing, "
-			     "and can't have harmed it.",
+	verdict_say(finding,
+		    "%s checked that it exists, by %s with signal 0. That sends nothing, "
+		    "and can't have harmed it.",
 		    say_who(sender), via_name(event->via));
 	verdict_blame(finding, sender, event);
 	verdict_cite(finding, event, say_stack(event->stack), "%s called %s with signal 0",
@@ -156,8 +158,9 @@ static void report_denial(const struct inspection *inspection, const struct even
 		receiver.pid = event->pid;
 		finding->subject = identity_new(&receiver);
 	}
-	verdict_say(finding, "%s%s tried to send it %s and was refused (EPERM), so nothing was "
-			     "sent.",
+	verdict_say(finding,
+		    "%s%s tried to send it %s and was refused (EPERM), so nothing was "
+		    "sent.",
 		    say_who(sender),
 		    sender && sender->uid != UID_UNKNOWN ? phrase(", as uid %u,", sender->uid) : "",
 		    signal_label(finding->signo));
@@ -184,16 +187,18 @@ void foreign_tracer(const struct inspection *inspection, const struct event *eve
 
 	inspection->counts->traced_at = event->time;
 	if ((!wrote && trace->step != TRACE_ATTACH) ||
-	    !(finding = finding_open(inspection, "foreign-tracer", 0,
-				     phrase("%d %s", wrote, sender_key(trace->tracer) ?: ""), true)))
+	    !(finding =
+		      finding_open(inspection, "foreign-tracer", 0,
+				   phrase("%d %s", wrote, sender_key(trace->tracer) ?: ""), true)))
 		return;
 	verdict_say(finding, "%s %s.", say_who(trace->tracer),
-		    wrote	      ? "wrote to its memory or registers"
+		    wrote             ? "wrote to its memory or registers"
 		    : event->snapshot ? "is tracing it with ptrace"
 				      : "attached to it with ptrace");
 	verdict_blame(finding, trace->tracer, event);
 	verdict_cite_step(finding, &(struct step){ event, trace->tracer });
-	verdict_advise(finding, "a tracer can stop, change or kill it; see whether the trouble "
-				"remains without %s.",
+	verdict_advise(finding,
+		       "a tracer can stop, change or kill it; see whether the trouble "
+		       "remains without %s.",
 		       say_name(trace->tracer));
 }

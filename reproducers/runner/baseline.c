@@ -13,9 +13,9 @@ static bool tally_valid(json_t *tally)
 	const char *observed;
 	json_t *count;
 
-	json_object_foreach(tally, observed,
-			    count) if (json_integer_value(count) < 1 ||
-				       json_integer_value(count) > REPEAT_MAX) return false;
+	json_object_foreach (tally, observed, count)
+		if (json_integer_value(count) < 1 || json_integer_value(count) > REPEAT_MAX)
+			return false;
 	return json_is_object(tally) && json_object_size(tally) <= REPEAT_MAX;
 }
 
@@ -24,9 +24,10 @@ static bool entries_valid(json_t *results)
 	json_t *entry;
 	size_t at;
 
-	json_array_foreach(results, at,
-			   entry) if (!json_text(entry, "name") || !json_text(entry, "kernel") ||
-				      !tally_valid(json_object_get(entry, "runs"))) return false;
+	json_array_foreach (results, at, entry)
+		if (!json_text(entry, "name") || !json_text(entry, "kernel") ||
+		    !tally_valid(json_object_get(entry, "runs")))
+			return false;
 	return json_array_size(results);
 }
 
@@ -64,8 +65,7 @@ static json_t *tally_find(json_t *baseline, const struct result *result)
 	json_t *entry, *first = NULL;
 	size_t at;
 
-	json_array_foreach(baseline, at, entry)
-	{
+	json_array_foreach (baseline, at, entry) {
 		if (!g_str_equal(json_text(entry, "name"), result->name))
 			continue;
 		if (g_str_equal(json_text(entry, "kernel"), result->kernel))

@@ -45,7 +45,8 @@ static void probes_are_summed_by_program(void **state)
 {
 	scene_begin(FROM_BPF, DEPTH_FULL);
 	for (int i = 0; i < 30; i++) {
-		struct event probe = signal_from(who(1 + i, i % 3 ? "monit" : "cron"), VIA_KILL, 0, 0);
+		struct event probe =
+			signal_from(who(1 + i, i % 3 ? "monit" : "cron"), VIA_KILL, 0, 0);
 
 		probe.signal.result = RESULT_PROBE;
 		play(probe);
