@@ -79,8 +79,8 @@ static bool host_is_safe(const struct audit_status *status, const struct rule_su
 bool audit_rules_allowed(GError **error)
 {
 	auto_close int control = -1;
-	struct audit_status status;
-	struct rule_survey survey;
+	struct audit_status status = { 0 };
+	struct rule_survey survey = { 0 };
 
 	return host_read(&control, &status, &survey, error) &&
 	       host_is_safe(&status, &survey, error);
@@ -192,7 +192,7 @@ static bool rules_install(struct audit_session *session, GError **error)
 
 bool session_begin(struct audit_session *session, bool own_rules, GError **error)
 {
-	struct rule_survey survey;
+	struct rule_survey survey = { 0 };
 
 	session->guard = session->feed.fd = -1;
 	session->level = RULES_NONE;

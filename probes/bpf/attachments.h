@@ -19,7 +19,7 @@ struct attachments {
 /* Of struct attachments *. */
 GPtrArray *attachments_waiting_new(void);
 
-void attachments_add(GPtrArray *waiting, const struct note *attachment);
+void attachments_add(GPtrArray *waiting, const struct note *note);
 
 /* Hands over those of `note`, or NULL. */
 struct attachments *attachments_take(GPtrArray *waiting, const struct note *note);

@@ -59,10 +59,11 @@ static void read_mappings(struct core_file *core, struct span note)
 	uint64_t count = span_u64(note, 0), page_size = span_u64(note, 8);
 	struct span paths =
 		count <= RANGES_MAX ? span_from(note, 16 + 24 * count) : (struct span){};
+	const char *path;
 
-	for (size_t at = 16; count-- && span_string(paths, 0); at += 24) {
+	for (size_t at = 16; count-- && (path = span_string(paths, 0)); at += 24) {
 		struct core_range mapping = { span_u64(note, at), span_u64(note, at + 8),
-					      .path = span_string(paths, 0),
+					      .path = path,
 					      .file_offset = span_u64(note, at + 16) * page_size };
 
 		g_array_append_val(core->mappings, mapping);

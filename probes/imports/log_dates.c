@@ -112,7 +112,7 @@ static const char *any_date(const char *at, struct date *date)
 
 	*date = (struct date){ 0 };
 	at = abbreviation(at, "MonTueWedThuFriSatSun", &weekday) ?: at;
-	return g_ascii_isdigit(*at) ? iso_date(at, date) : named_date(at, date);
+	return at && g_ascii_isdigit(*at) ? iso_date(at, date) : named_date(at, date);
 }
 
 /* mktime takes microseconds, and neighbouring lines share their minute. */
@@ -260,7 +260,7 @@ const char *ausearch_date_parse(const char *text, enum date_order *order, uint64
 	for (int i = 0; i < 3; i++)
 		at = number(at ? at + strcspn(at, DIGITS ")") : NULL, 4, &parts[i]);
 	at = time_of_day(at ? at + strcspn(at, DIGITS ")") : NULL, &date);
-	if (!at)
+	if (!text || !at)
 		return NULL;
 
 	/* The order is that of the locale which ausearch ran in. */

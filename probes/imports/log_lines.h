@@ -32,4 +32,4 @@ enum date_order {
  * Reads the "01/02/27 16:07:08.404" of `ausearch -i`, in the local zone, and returns what follows;
  * or NULL. Updates `*order` with what the date shows.
  */
-const char *ausearch_date_parse(const char *text, enum date_order *order, uint64_t *date);
+const char *ausearch_date_parse(const char *text, enum date_order *order, uint64_t *ns);

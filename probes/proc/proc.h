@@ -61,8 +61,8 @@ GArray *proc_numbers(const char *path);
 GArray *proc_processes(void);
 GArray *proc_threads(pid_t pid);
 
-/* `pids` and all their living descendants, parents first, without ourselves. */
-GArray *proc_tree(const pid_t *pids, size_t count);
+/* `roots` and all their living descendants, parents first, without ourselves. */
+GArray *proc_tree(const pid_t *roots, size_t count);
 
 /* The processes that `targets` stands for right now, parents first. */
 struct targets;

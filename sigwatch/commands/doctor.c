@@ -87,4 +87,4 @@ static int doctor_run(int argc, char **argv)
 	return backend ? 0 : EXIT_UNUSABLE_INPUT;
 }
 
-COMMAND(doctor, "Show what works on this host, and how to get the rest", doctor_run);
+COMMAND(doctor, "show what works on this host, and how to get the rest", doctor_run);
