@@ -3,7 +3,7 @@ import json
 import pathlib
 
 from guest import run_in_guest
-from harness import AS_NOBODY, PROGRAMS, SIGWATCH, explain, needs_root, run
+from harness import AS_NOBODY, BUILD, PROGRAMS, SIGWATCH, explain, needs_root, run
 
 
 def doctor(*command, status=0):
@@ -43,7 +43,8 @@ def test_it_notices_a_container():
 def test_it_changes_nothing():
     run_in_guest("""
         state() { auditctl -s; auditctl -l; cat /proc/sys/kernel/perf_event_*; }
-        state > before; sigwatch doctor --json > report; state > after""", programs=["auditctl"])
+        state > before; sigwatch doctor --json > report; state > after""",
+                 programs=[BUILD / "auditd" / "sbin" / "auditctl"])
     before, after, report = (pathlib.Path(name).read_text()
                              for name in ("before", "after", "report"))
     assert before == after and "enabled 0" in before
