@@ -58,10 +58,10 @@ def test_agrees_with_perf_script(whole):
         theirs[tuple(line.split()[-1] for line in reversed(sample.strip().splitlines()))] += 1
 
     def own_frames(counts):
-        """libc's functions have several names each, and either may be picked."""
+        """libc's functions have several names each, and perf does not always get past the vdso."""
         own = collections.Counter()
         for frames, count in counts.items():
-            if "spin" in frames:
+            if frames[-1:] == ("spin",):
                 own[tuple(f for f in frames if f in OWN_FUNCTIONS)] += count
         return own
 
