@@ -107,10 +107,11 @@ def bench_flight_memory(bench):
              "--max-size", "1M"], stderr=subprocess.PIPE) as recorder:
         recorder.stderr.readline()
         sizes = []
-        for count in 15000, 45000:
+        # The first step fills the folder, so that both figures include reducing old segments.
+        for count in 30000, 60000:
             print(count, file=shell.stdin, flush=True)
             shell.stdout.readline()
             sizes.append(resident_bytes(recorder.pid))
         recorder.terminate()
-    bench.goal("flight recorder's memory after 60,000 processes", sizes[1], sizes[0],
-               "after 15,000", 1.25, "B")
+    bench.goal("flight recorder's memory after 90,000 processes", sizes[1], sizes[0],
+               "after 30,000", 1.25, "B")
