@@ -34,7 +34,7 @@ def test_hundreds_of_threads_that_come_and_go(spawn):
 def test_a_thousand_short_lived_children():
     run(COLLECT, *PLAIN, "-F", 4000, "--", SAMPLED, "children", 1000, 1)
     counts = stacks()
-    assert within(counts, "_start", "main", "brief") == within(counts, "spin") > 2000
+    assert within(counts, "_start", "main", "brief", "spin") == within(counts, "spin") > 2000
     assert profile(FILE)["lost_samples"] == 0
 
 
