@@ -13,6 +13,10 @@ struct {
 struct losses losses;
 __u32 reader_woken; /* the reader clears this when it has caught up */
 
+/* A nearly empty ring can't fill in this time, so a storm need not ask again for each note. */
+#define ROOMY_NS 100000
+static __u64 roomy_until;
+
 /* How full the ring may be, in eighths, for a note to enter. */
 enum priority {
 	PRIORITY_STACK = 3,
@@ -52,8 +56,13 @@ INLINE void attachment_end(void *note, bool keep)
 /* A wake-up costs more than everything else here, so the reader gets one only when it lags. */
 INLINE bool note_send(void *note, __u64 size, enum priority priority, bool urgent)
 {
-	__u64 used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+	__u64 time = ((struct note *)note)->time, used = 0;
 
+	if (time >= roomy_until) {
+		used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+		if (used <= settings.ring_bytes / 16)
+			roomy_until = time + ROOMY_NS;
+	}
 	if (used > settings.ring_bytes / 16 && !reader_woken) {
 		reader_woken = true;
 		urgent = true;

@@ -72,6 +72,24 @@ INLINE void kernel_stack_attach(void *context, __u64 time)
 						   sizeof(note->addresses), 0) > 0);
 }
 
+/*
+ * A direct load is far cheaper than a helper, but needs an offset that the verifier knows. Adding
+ * one bit of it at a time gives it one on each path.
+ */
+INLINE __u64 handler_of(struct task_struct *task, int signo)
+{
+	const struct kernel_sigaction *action = (void *)&task->sighand->action[0];
+
+#pragma unroll
+	for (int bit = 1; bit < 64; bit *= 2) {
+		if ((signo - 1) & bit) {
+			action += bit;
+			OPAQUE(action);
+		}
+	}
+	return action->handler;
+}
+
 /* Arguments: signal, siginfo, receiver, whether it is for the whole process, result. */
 SEC("hook/signal_generate")
 int signal_generated(__u64 *context)
@@ -87,8 +105,7 @@ int signal_generated(__u64 *context)
 
 	struct user_registers *registers = current_registers(current);
 	__u64 time = bpf_ktime_get_ns();
-	__u64 handler = word_at((__u64)&task->sighand->action[0] +
-				(signo - 1ULL) % 64 * sizeof(struct kernel_sigaction));
+	__u64 handler = handler_of(task, signo);
 	struct signal_note signal = {
 		.note = note_head(NOTE_SIGNAL, time, pid, tid_of(task)),
 		.detail = -1,
