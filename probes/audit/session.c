@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <time.h>
 #include <unistd.h>
 
 #define AUDIT_IMMUTABLE 2
@@ -139,15 +138,13 @@ static uint64_t audited_since(const struct audit_status *status)
 {
 	g_autofree char *options = NULL;
 	struct proc_status daemon;
-	struct timespec now;
 
 	g_file_get_contents("/proc/cmdline", &options, NULL, NULL);
 	if (g_regex_match_simple("(^| )audit=(1|on)( |$)", options ?: "", 0, 0))
 		return 0;
 	if (status->enabled && status->pid && proc_status_read(status->pid, &daemon))
 		return daemon.start_time;
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (now.tv_sec * NS_PER_S + now.tv_nsec) / (NS_PER_S / sysconf(_SC_CLK_TCK));
+	return proc_ticks_ago(0);
 }
 
 /* Changing the rules is itself audited, which shows whether records reach us. */

@@ -183,6 +183,14 @@ static const struct identity *identity_read(pid_t pid, int ancestors, const stru
 	return identity;
 }
 
+uint64_t proc_ticks_ago(uint64_t ns)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return (now.tv_sec * NS_PER_S + now.tv_nsec - ns) / (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
 const struct identity *proc_identity(pid_t pid)
 {
 	return proc_identity_below(pid, NULL);

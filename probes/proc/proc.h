@@ -35,6 +35,9 @@ static inline bool proc_status_is_dead(const struct proc_status *status)
 /* `tid` is any thread's id. False, with errno, if it is gone or hidden. */
 bool proc_status_read(pid_t tid, struct proc_status *status);
 
+/* What the clock of start times read `ns` ago. */
+uint64_t proc_ticks_ago(uint64_t ns);
+
 /* With its ancestors. Never NULL: a process that is gone has only its pid. A new reference. */
 const struct identity *proc_identity(pid_t pid);
 

@@ -2,6 +2,7 @@
 #include "probes/ptrace/loop.h"
 
 #include "probes/ptrace/permission.h"
+#include "probes/ptrace/pids.h"
 #include "probes/ptrace/restart.h"
 #include "probes/ptrace/seize.h"
 #include "probes/ptrace/stops.h"
@@ -17,6 +18,7 @@
 #define TURN_NS (2 * NS_PER_MS)
 
 #define UNCLAIMED_CHECK_NS (50 * NS_PER_MS)
+#define QUIET_CHECK_NS (500 * NS_PER_MS)
 
 /* Waking a sleeping CPU costs more than serving a stop, so the next one is looked for a while. */
 #define SPIN_NS (150 * NS_PER_US)
@@ -35,7 +37,7 @@ struct loop {
 	bool may_spin;
 	unsigned int spin_pause; /* how many chances to pass up, after spinning in vain */
 	unsigned int spins_passed;
-
+	uint64_t quiet_check;
 	uint64_t release_end; /* 0 unless leaving */
 };
 
@@ -121,7 +123,13 @@ static uint64_t timers_run(struct loop *loop)
 
 	if (stops_release_unclaimed(tracer))
 		next = MIN(next, now + UNCLAIMED_CHECK_NS);
-	return next;
+	if (!channel_is_heard(tracer->channel))
+		return next;
+	if (now >= loop->quiet_check) {
+		quiet_processes_note(tracer);
+		loop->quiet_check = now + QUIET_CHECK_NS;
+	}
+	return MIN(next, loop->quiet_check);
 }
 
 static void wait_until(struct loop *loop, uint64_t time)

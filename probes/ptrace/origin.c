@@ -7,6 +7,7 @@
 #include "probes/ptrace/sends.h"
 
 #include <errno.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -101,12 +102,28 @@ static bool parent_death_find(struct process *process, const siginfo_t *info, st
 	return true;
 }
 
+/* Whether the signal may have been blocked, or its process stopped, until just now. */
+static bool may_have_waited(const struct thread *thread, int signo)
+{
+	const struct process *process = thread->process;
+	uint64_t usual_mask = UINT64_MAX;
+
+	if (process->stopped_time > process->tracer->now - NS_PER_S ||
+	    g_str_has_suffix(machine_call_name(&thread->machine), "sigprocmask"))
+		return true;
+	if (thread->machine.call < 0 || thread->machine.result >= 0)
+		return false;
+	/* In a call such as ppoll or sigsuspend, this gives the mask that will be restored. */
+	ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof(usual_mask), &usual_mask);
+	return usual_mask & SIGNAL_BIT(signo);
+}
+
 static void sender_find(struct thread *thread, const siginfo_t *info, struct event *event)
 {
 	struct process *process = thread->process;
-	bool unblocked = g_str_equal(machine_call_name(&thread->machine), "rt_sigprocmask");
+	bool deferred = event->signal.blocked || may_have_waited(thread, info->si_signo);
 
-	event->signal.sender = sender_identify(process, info->si_pid, info->si_uid, unblocked);
+	event->signal.sender = sender_identify(process, info->si_pid, info->si_uid, deferred);
 	if (event->signal.sender && event->signal.sender->pid == process->pid && in_send(thread))
 		event->signal.sender_tid = thread->tid;
 }
@@ -173,6 +190,7 @@ enum via origin_emit(struct thread *thread, const siginfo_t *info, enum action a
 {
 	struct event event = thread_event(thread, EVENT_SIGNAL);
 
+	event.signal.blocked = read;
 	if (!origin_find(thread, info, &event))
 		return event.via;
 
@@ -182,7 +200,6 @@ enum via origin_emit(struct thread *thread, const siginfo_t *info, enum action a
 	event.signal.signo = info->si_signo;
 	event.signal.code = info->si_code;
 	event.signal.action = action;
-	event.signal.blocked = read;
 	if (!read && !forced && process_discards(thread->process, info->si_signo, action))
 		event.signal.result = RESULT_IGNORED;
 	signal_emit(thread, &event);

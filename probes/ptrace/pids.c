@@ -2,13 +2,14 @@
 #include "probes/ptrace/pids.h"
 
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #define DEPARTED_MAX 512
 
 /* After this long, its number may have served another process that is gone too. */
 #define DEPARTED_NS (2 * NS_PER_S)
+
+/* No stop is served meanwhile. A process that is left out only has fewer senders named. */
+#define QUIET_CHECKS_MAX 32
 
 struct departure {
 	const struct identity *identity;
@@ -33,14 +34,6 @@ pid_t inner_tid_of(pid_t tid)
 		return 0;
 	*strchrnul(line + 1, '\n') = '\0';
 	return atoi(strrchr(line, '\t'));
-}
-
-uint64_t ticks_since_boot(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return (now.tv_sec * NS_PER_S + now.tv_nsec) / (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
 static bool shares_our_pids(const struct process *process)
@@ -146,6 +139,29 @@ static const struct identity *departed_find(const struct process *viewer, pid_t 
 	return NULL;
 }
 
+void quiet_processes_note(struct tracer *tracer)
+{
+	g_autoptr(GList) processes = tracer_processes(tracer);
+	uint64_t ticks = proc_ticks_ago(0);
+	GList *link = processes;
+
+	for (int i = 0; link && i < QUIET_CHECKS_MAX; i++, link = link->next) {
+		struct process *process = link->data;
+		struct proc_status status;
+
+		if (proc_status_read(process->pid, &status) && !status.pending) {
+			process->quiet_at[1] = process->quiet_at[0];
+			process->quiet_at[0] = ticks;
+		}
+	}
+}
+
+/* The last look may have come between a thread's taking the signal and our serving its stop. */
+static bool may_be_successor(const struct process *receiver, const struct proc_status *holder)
+{
+	return holder->start_time >= receiver->quiet_at[1];
+}
+
 static const struct identity *outsider_identify(struct tracer *tracer,
 						const struct proc_status *status)
 {
@@ -178,9 +194,10 @@ const struct identity *sender_identify(struct process *receiver, pid_t number, u
 
 	if (departed && (!present || status.start_time == departed->start_time))
 		return identity_ref(departed);
-	if (watched && !departed)
+	/* Where every call of a tracee is seen, the signal would have been claimed for it. */
+	if (watched && !departed && (!receiver->tracer->full || watched->attached))
 		return identity_ref(process_identity(watched));
-	if (present && !(deferred && (departed || status.start_time > receiver->watched_since)))
+	if (present && !(deferred && (departed || may_be_successor(receiver, &status))))
 		return outsider_identify(receiver->tracer, &status);
 	bare.pid = pid;
 	bare.inner_pid = shares_our_pids(receiver) ? 0 : number;

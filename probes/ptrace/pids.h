@@ -9,9 +9,6 @@ ino_t pid_namespace_of(pid_t pid);
 /* Its number in its own namespace. */
 pid_t inner_tid_of(pid_t tid);
 
-/* The clock of start times. */
-uint64_t ticks_since_boot(void);
-
 /* Our number for the thread or process that `viewer` calls `number`; 0 if it can't be found. */
 pid_t pid_resolve(const struct process *viewer, pid_t number);
 
@@ -25,6 +22,9 @@ void process_identity_refresh(struct process *process);
 
 /* Keeps its identity for the signals that it sent, or that its end sends. */
 void process_remember(const struct process *process);
+
+/* Notes which processes have no signal pending: what they take later was sent later. */
+void quiet_processes_note(struct tracer *tracer);
 
 /*
  * Who sent a signal that the kernel stamped with `number` and `uid`: a new reference, or NULL if

@@ -48,7 +48,8 @@ struct process {
 	dev_t terminal;
 	const struct identity *identity;
 	uint64_t identity_time;
-	uint64_t watched_since; /* in clock ticks since boot */
+	/* In clock ticks since boot: when it last had no signal pending, and the time before. */
+	uint64_t quiet_at[2];
 	uint64_t watched_time;
 	GQueue threads;
 	unsigned int living; /* threads that have not begun to exit */

@@ -23,8 +23,11 @@
 /* A command that has not stopped by then has caught or ignored the signal. */
 #define STOP_PATIENCE_NS (2 * NS_PER_S)
 
-/* A probe's note older than this is about an earlier signal. */
-#define NOTE_AGE_MAX_NS NS_PER_S
+/* Audit's clock is coarse. */
+#define NOTE_LEAD_MAX_NS (20 * NS_PER_MS)
+
+/* We look for signals more often than this, unless we are stopped. */
+#define PROMPT_NS (500 * NS_PER_MS)
 
 static const int stop_signals[] = { SIGTSTP, SIGTTIN, SIGTTOU };
 
@@ -36,6 +39,7 @@ struct relay {
 	GQueue passed; /* of events that no probe has reported yet, newest first */
 	const struct event *credited;
 	uint64_t stop_asked_at;
+	uint64_t quiet_at;
 };
 
 /* It inherits our mask, so signals stay pending in it until we ask. */
@@ -65,6 +69,7 @@ struct relay *relay_new(pid_t command)
 	int ends[2] = { -1, -1 };
 
 	relay->command = command;
+	relay->quiet_at = clock_now();
 	/* Without a witness every signal is passed on, which at worst doubles a group send. */
 	if (!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends)) {
 		relay->witness = fork();
@@ -112,9 +117,9 @@ static const struct event *event_enqueue(GQueue *queue, const struct event *even
 	return g_queue_peek_head(queue);
 }
 
-/* Takes out the oldest about `signo`, and with `info` the oldest that agrees with it. */
+/* Takes out the oldest about `signo`, and with `info` the oldest from `since` that fits. */
 static const struct event *event_dequeue(GQueue *queue, int signo,
-					 const struct signalfd_siginfo *info)
+					 const struct signalfd_siginfo *info, uint64_t since)
 {
 	for (GList *at = queue->tail; at; at = at->prev) {
 		const struct event *event = at->data;
@@ -122,9 +127,9 @@ static const struct event *event_dequeue(GQueue *queue, int signo,
 		pid_t shown = signal->claimed_pid ?: signal->sender ? signal->sender->pid : 0;
 
 		if (signal->signo != signo ||
-		    (info && (clock_now() - event->time > NOTE_AGE_MAX_NS ||
-			      signal->code != info->ssi_code ||
-			      (via_is_send(event->via) && shown != (pid_t)info->ssi_pid))))
+		    (info &&
+		     (event->time + NOTE_LEAD_MAX_NS < since || signal->code != info->ssi_code ||
+		      (via_is_send(event->via) && shown != (pid_t)info->ssi_pid))))
 			continue;
 		g_queue_delete_link(queue, at);
 		return event;
@@ -137,6 +142,27 @@ void relay_note(struct relay *relay, const struct event *event)
 	if (event->signal.signo != SIGCHLD &&
 	    (event->signal.result == RESULT_QUEUED || event->signal.result == RESULT_SENT))
 		event_enqueue(&relay->notes, event);
+}
+
+void relay_note_quiet(struct relay *relay, uint64_t time)
+{
+	relay->quiet_at = time;
+}
+
+/* A process that began while the signal waited may only have taken over the sender's pid. */
+static const struct identity *sender_identify(const struct relay *relay,
+					      const struct signalfd_siginfo *info)
+{
+	const struct identity *holder = proc_identity(info->ssi_pid);
+	uint64_t waited = clock_now() - relay->quiet_at;
+	struct identity bare = IDENTITY_UNKNOWN;
+
+	if (holder->comm && (waited < PROMPT_NS || holder->start_time < proc_ticks_ago(waited)))
+		return holder;
+	identity_unref(holder);
+	bare.pid = info->ssi_pid;
+	bare.uid = info->ssi_uid;
+	return identity_new(&bare);
 }
 
 const struct event *relay_pass(struct relay *relay, const struct signalfd_siginfo *info)
@@ -153,7 +179,7 @@ const struct event *relay_pass(struct relay *relay, const struct signalfd_siginf
 	if (info->ssi_code <= 0 ? (pid_t)info->ssi_pid == relay->command : signo == SIGXCPU)
 		return NULL;
 
-	const struct event *note = event_dequeue(&relay->notes, signo, info);
+	const struct event *note = event_dequeue(&relay->notes, signo, info, relay->quiet_at);
 
 	event.via = via_from_siginfo(signo, info->ssi_code);
 	if (note) {
@@ -163,7 +189,7 @@ const struct event *relay_pass(struct relay *relay, const struct signalfd_siginf
 	} else if (event.via == VIA_SIGQUEUE) {
 		event.signal.claimed_pid = info->ssi_pid;
 	} else if (via_is_send(event.via) && info->ssi_pid) {
-		sender = proc_identity(info->ssi_pid);
+		sender = sender_identify(relay, info);
 	}
 	event.signal.signo = signo;
 	event.signal.code = info->ssi_code;
@@ -186,7 +212,7 @@ const struct event *relay_pass(struct relay *relay, const struct signalfd_siginf
 void relay_credit(struct relay *relay, struct event *event)
 {
 	int signo = event->signal.signo;
-	const struct event *passed = event_dequeue(&relay->passed, signo, NULL);
+	const struct event *passed = event_dequeue(&relay->passed, signo, NULL, 0);
 
 	if (!passed)
 		return;

@@ -14,6 +14,9 @@ void relay_free(struct relay *relay);
 /* Takes a probe's event about a signal that we received: it knows the sender best. */
 void relay_note(struct relay *relay, const struct event *event);
 
+/* No signal that has yet to be passed on was sent before `time`. */
+void relay_note_quiet(struct relay *relay, uint64_t time);
+
 /* Passes a signal on unless the command got it too. Returns its event if it did, or NULL. */
 const struct event *relay_pass(struct relay *relay, const struct signalfd_siginfo *info);
 

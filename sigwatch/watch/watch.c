@@ -317,6 +317,8 @@ static void wake_up_wait(struct watch *watch, uint64_t until)
 	ppoll(sources, 1 + watch->probes.count, &timeout, NULL);
 	if (sources[0].revents)
 		signals_handle(watch);
+	else if (watch->relay)
+		relay_note_quiet(watch->relay, now);
 }
 
 static void job_control_follow(struct watch *watch)

@@ -1,6 +1,7 @@
 """The ptrace back end: what it records, and what it refuses."""
 import json
 import os
+import pathlib
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 from guest import run_in_guest
 from harness import (AS_NOBODY, COLLECT, PROGRAMS, PYTHON, SIGWATCH, explain, log, needs_root,
                      process_state, profile, run, wait_for)
-from tracing import DEPTHS, TRACEE, attach, launch, ready_pid, tracer_of, watcher
+from tracing import DEPTHS, TRACEE, attach, launch, ready_pid, status_field, tracer_of, watcher
 
 
 def events(kind, signo=None):
@@ -82,6 +83,21 @@ def test_signals_that_are_read_have_senders(spawn, start, way):
     assert target.wait() == watch.wait() == 0
     assert death_of(pid)["cause"] == "exit-after-signal"
     assert death_of(pid)["culprit"]["pid"] == os.getpid()
+
+
+def test_a_sender_younger_than_the_watch_is_named_if_older_than_its_signal(spawn):
+    _, watch, pid = launch(spawn, "full", TRACEE, "read-signal", "signalfd")
+    sender = spawn("sh", "-c", f"echo; read line; kill {pid}; read line")
+    sender.stdout.readline()
+    # From here on the keeper wakes only to look for pending signals.
+    wait_for(lambda: pathlib.Path(f"/proc/{pid}/syscall").read_text().startswith("0 ")
+             and process_state(pid) == "S")
+    for _ in range(5):
+        sleeps = status_field(tracer_of(pid), "voluntary_ctxt_switches")
+        wait_for(lambda: status_field(tracer_of(pid), "voluntary_ctxt_switches") != sleeps)
+    print(file=sender.stdin, flush=True)
+    assert watch.wait() == 0
+    assert death_of(pid)["culprit"]["comm"] == "sh"
 
 
 @pytest.mark.parametrize("depth", DEPTHS)

@@ -2,7 +2,8 @@
  * Checks its own signals, sigaction results and epoll_wait, round after round, until its standard
  * input ends. Prints "ready PID" first, and last "ok ROUNDS" or what went wrong.
  *
- * With the argument "threads", the main thread only waits, and another does the rest.
+ * With the argument "threads", the main thread only waits, and another does the rest. With "paced",
+ * rounds come ten a second, and each also has a thread that computes and a child that calls exec.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -23,6 +24,7 @@
 static volatile sig_atomic_t raised, received;
 static atomic_int rounds, waits;
 static atomic_bool finished;
+static bool paced;
 static int poller;
 
 static void broken(const char *what)
@@ -71,6 +73,8 @@ static pid_t child_start(void)
 	for (int i = 0; i < QUEUED; i++)
 		CHECK(sigqueue(parent, SIGRTMIN, (union sigval){ i }) == 0);
 	CHECK(kill(parent, SIGWINCH) == 0);
+	if (paced)
+		CHECK(execl("/bin/true", "true", NULL) == 0);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -112,6 +116,13 @@ static void *work(void *queued)
 	return NULL;
 }
 
+static void *compute(void *unused)
+{
+	for (long end = milliseconds() + 2; milliseconds() < end;)
+		continue;
+	return NULL;
+}
+
 int main(int count, char **words)
 {
 	const struct sigaction action = { .sa_sigaction = on_queued, .sa_flags = SA_SIGINFO };
@@ -126,7 +137,8 @@ int main(int count, char **words)
 	sigprocmask(SIG_BLOCK, &queued, NULL);
 	CHECK(sigaction(SIGRTMIN, &action, NULL) == 0);
 	dprintf(STDOUT_FILENO, "ready %d\n", getpid());
-	if (count > 1) {
+	paced = count > 1 && strcmp(words[1], "paced") == 0;
+	if (count > 1 && !paced) {
 		CHECK(pthread_create(&worker, NULL, work, &queued) == 0);
 		while (!finished)
 			wait_check(20);
@@ -134,10 +146,13 @@ int main(int count, char **words)
 	}
 	while (!finished) {
 		handlers_check();
+		if (paced)
+			CHECK(pthread_create(&worker, NULL, compute, NULL) == 0 &&
+			      pthread_join(worker, NULL) == 0);
 
 		pid_t child = child_start();
 
-		wait_check(3);
+		wait_check(paced ? 100 : 3);
 		child_check(child, &queued);
 	}
 	dprintf(STDOUT_FILENO, "ok %d\n", rounds);

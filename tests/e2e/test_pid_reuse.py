@@ -1,0 +1,35 @@
+"""A process that takes over a pid is neither blamed for its predecessor nor merged with it."""
+import pytest
+
+from harness import COLLECT, PROGRAMS, SIGWATCH, explain, needs_root, run
+from watching import RECORDING
+
+PID_REUSE = PROGRAMS / "pid_reuse"
+OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc"]
+REUSED = 5000
+
+pytestmark = needs_root
+
+
+@pytest.mark.parametrize("depth", ["full", "light"])
+@pytest.mark.parametrize("backend", ["bpf", "ptrace"])
+@pytest.mark.parametrize("program", [[SIGWATCH], [COLLECT, "--with-sigwatch"]],
+                         ids=["sigwatch", "collect"])
+def test_each_holder_of_a_pid_has_a_death_of_its_own(program, backend, depth):
+    run(*OWN_PIDS, *program, "--backend", backend, "--depth", depth, "--", PID_REUSE, "children",
+        100)
+    *children, _ = explain(RECORDING)["deaths"]
+    assert [(death["pid"], death["cause"], death["certainty"]) for death in children] == [
+        (REUSED, "exit-after-signal", "proven"), (REUSED, "self-signal", "proven")] * 50
+    cited = [link["event"] for death in children for link in death["chain"]]
+    assert len(cited) == len(set(cited))
+
+
+@pytest.mark.parametrize("way", ["unblock", "ppoll", "sigwait", "signalfd", "stopped", "launcher"])
+@pytest.mark.parametrize("backend", ["bpf", "ptrace"])
+def test_a_signal_that_waited_is_not_blamed_on_its_senders_successor(backend, way):
+    run(*OWN_PIDS, PID_REUSE, "replace", way, SIGWATCH, "--backend", backend, "--",
+        PID_REUSE, "wait", way)
+    death = explain(RECORDING)["deaths"][0]
+    assert (death["culprit"]["pid"], death["culprit"]["uid"]) == (REUSED, 0)
+    assert death["culprit"]["comm"] == ("sender" if backend == "bpf" else None)
