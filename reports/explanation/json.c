@@ -104,11 +104,16 @@ static json_t *moments_json(const struct ending *ending)
 	struct moments_summary summary = moments_summarise(ending->moments, ending->verdict->time);
 	json_t *array = json_array();
 
-	for (unsigned i = 0; i < summary.shown; i++)
-		json_array_append_new(array, json_pack("{s:o, s:i, s:o}", "function",
-						       text_json(frame_name(summary.top[i].frame)),
-						       "samples", summary.top[i].samples, "stack",
-						       stack_json(summary.top[i].stack)));
+	for (const struct moment *moment = summary.top; moment < summary.top + summary.shown;
+	     moment++) {
+		const struct frame *frame = moment->stack->frames[moment->level];
+
+		json_array_append_new(array, json_pack("{s:o, s:o, s:i, s:o}", "function",
+						       text_json(frame->function), "module",
+						       text_json(frame->module->path), "samples",
+						       moment->samples, "stack",
+						       stack_json(moment->stack)));
+	}
 	return array;
 }
 

@@ -19,21 +19,45 @@ void moments_free(struct moments *moments)
 	g_free(moments);
 }
 
-/* Addresses without a name would each count alone, so they go to the function that called. */
-static const struct frame *user_frame(const struct stack *stack)
+uint32_t moment_caller(const struct stack *stack, uint32_t at)
 {
-	const struct frame *innermost = NULL;
+	const struct frame *callee = stack->frames[at];
 
-	for (uint32_t i = 0; stack && i < stack->depth; i++) {
-		const struct frame *frame = stack->frames[i];
+	while (++at < stack->depth && !callee->function && !stack->frames[at]->function &&
+	       stack->frames[at]->module == callee->module)
+		continue;
+	return at;
+}
 
-		if (!strcmp(frame->module->path, MODULE_KERNEL))
-			continue;
-		if (frame->function && !g_str_has_prefix(frame->function, "__libc_start"))
-			return frame;
-		innermost = innermost ?: frame;
-	}
-	return innermost;
+static struct moment moment_of(const struct stack *stack)
+{
+	for (uint32_t at = 0; stack && at < stack->depth; at++)
+		if (!g_str_equal(stack->frames[at]->module->path, MODULE_KERNEL))
+			return (struct moment){ stack, at };
+	return (struct moment){ 0 };
+}
+
+static bool places_equal(const struct frame *a, const struct frame *b)
+{
+	return a->function == b->function && a->module == b->module;
+}
+
+/* Addresses without a name would each count alone, so they go by module and by what called it. */
+static bool moments_alike(const struct moment *a, const struct moment *b)
+{
+	const struct frame *frame = a->stack->frames[a->level];
+
+	if (!places_equal(frame, b->stack->frames[b->level]))
+		return false;
+	if (frame->function)
+		return true;
+
+	uint32_t left = moment_caller(a->stack, a->level),
+		 right = moment_caller(b->stack, b->level);
+
+	if (left == a->stack->depth || right == b->stack->depth)
+		return left == a->stack->depth && right == b->stack->depth;
+	return places_equal(a->stack->frames[left], b->stack->frames[right]);
 }
 
 static int moment_compare(const void *left, const void *right)
@@ -50,15 +74,15 @@ struct moments_summary moments_summarise(const struct moments *moments, uint64_t
 
 	for (uint64_t age = 0; moments && age < MIN(moments->count, MOMENTS_SAMPLES); age++) {
 		unsigned slot = (moments->count - 1 - age) % MOMENTS_SAMPLES, at = 0;
-		const struct frame *frame = user_frame(moments->stacks[slot]);
+		struct moment moment = moment_of(moments->stacks[slot]);
 		uint64_t before = end - MIN(end, moments->times[slot]);
 
-		if (!frame || before > NS_PER_S)
+		if (!moment.stack || before > NS_PER_S)
 			continue;
-		while (at < distinct && frame_name(all[at].frame) != frame_name(frame))
+		while (at < distinct && !moments_alike(&all[at], &moment))
 			at++;
 		if (at == distinct)
-			all[distinct++] = (struct moment){ moments->stacks[slot], frame };
+			all[distinct++] = moment;
 		all[at].samples++;
 		summary.samples++;
 		summary.span = MAX(summary.span, before);

@@ -5,6 +5,7 @@
 
 #define DEATHS_SHOWN 10
 #define FILES_SHOWN 5
+#define MOMENT_FRAMES_SHOWN 4
 #define THREADS_SHOWN 16
 #define FRAMES_SHOWN 16
 
@@ -50,16 +51,21 @@ static void threads_print(struct sheet sheet, const struct process *process)
 /* From the frame that the samples were counted under. */
 static const char *say_moment(const struct moment *moment)
 {
-	const struct stack *whole = moment->stack;
-	uint32_t first = 0;
+	const struct stack *stack = moment->stack;
+	const char *text = NULL;
 
-	while (whole->frames[first] != moment->frame)
-		first++;
+	for (uint32_t at = moment->level, left = MOMENT_FRAMES_SHOWN; at < stack->depth && left--;
+	     at = moment_caller(stack, at)) {
+		const struct frame *frame = stack->frames[at];
+		const char *name = text && frame->function
+					   ? frame->function
+					   : phrase("%s (%s)", frame->function ?: "unnamed code",
+						    module_name(frame->module));
 
-	const char *text = phrase_take(frame_describe(moment->frame));
-
-	for (uint32_t i = first + 1; i < MIN(whole->depth, first + 4); i++)
-		text = phrase("%s ← %s", text, frame_name(whole->frames[i]));
+		if (text && g_str_has_prefix(name, "__libc_start"))
+			break;
+		text = text ? phrase("%s ← %s", text, name) : name;
+	}
 	return phrase_take(text_printable(text));
 }
 

@@ -89,8 +89,11 @@ static void frame_append(GString *text, const json_t *frame)
 
 static void moment_append(GString *text, const json_t *moment)
 {
-	g_string_append_printf(text, "%s (%lld)", text_at(moment, "function") ?: "?",
-			       number_at(moment, "samples"));
+	g_autofree char *module = g_path_get_basename(text_at(moment, "module") ?: "?");
+	const char *function = text_at(moment, "function");
+
+	g_string_append_printf(text, "%s%s (%lld)", function ? "" : "unnamed code in ",
+			       function ?: module, number_at(moment, "samples"));
 }
 
 static void file_append(GString *text, const json_t *file)

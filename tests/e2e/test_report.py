@@ -184,3 +184,20 @@ def test_mistakes_destroy_nothing(shop):
     assert "won't write over" in run(COLLECT, "report", "-o", other, status=1).stderr
     run(COLLECT, "report", "/etc/passwd", "-o", old, status=1)
     assert (other.read_bytes(), old.read_text()) == (recorded, "kept")
+
+
+def test_last_moments_group_unnamed_code_by_module_and_caller():
+    paths = [f"__libc_start_main 7 {address}" for address in range(100, 130)] + [
+        f"__libc_start_main 7 inflate 8 {address}" for address in range(200, 215)
+    ] + ["__libc_start_main 7 9 memcpy"] * 5
+    scripts.write("sigwatch.swr", [
+        ("start", 0), scripts.CPU_CLOCK, ("process", 0, 100, "orders", "/srv/orders"),
+        *(scripts.samples(ms, 1, path) for ms, path in enumerate(paths)),
+        ("exit", 60 * scripts.MS, 100, 11), ("end", 61 * scripts.MS)])
+    assert re.findall(r"(?m)^ +(\d+%  .*)", report()) == [
+        "60%  unnamed code (orders)",
+        "30%  unnamed code (orders) ← inflate ← unnamed code (orders)",
+        "10%  memcpy (libc.so.6) ← unnamed code (orders)"]
+    first = profile("sigwatch.swr")["verdict"]["deaths"][0]["last_moments"][0]
+    assert (first["function"], first["module"], first["samples"]) == (None, "/srv/orders", 30)
+    assert "unnamed code in orders (30)" in report("--format", "html")

@@ -157,9 +157,15 @@ static void samples(uint64_t time, char **field)
 	struct event event = sample_of(time, field);
 	struct stack *stack = stack_new(g_strv_length(field + 5) / 2, number(field[4]));
 
-	for (uint32_t at = 0; at < stack->depth; at++)
+	/* A number in place of a function is an address without a name. */
+	for (uint32_t at = 0; at < stack->depth; at++) {
+		const char *function = field[6 + 2 * at];
+		long address = number(function);
+
 		stack->frames[stack->depth - 1 - at] =
-			frame_intern(module_of(field[5 + 2 * at]), 0x1000 + at, field[6 + 2 * at]);
+			frame_intern(module_of(field[5 + 2 * at]), address ?: 0x1000 + at,
+				     address ? NULL : function);
+	}
 	event.stack = stack;
 	for (long left = number(field[0]); left--; event.time += PERIOD)
 		emit(&event);
