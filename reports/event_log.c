@@ -2,6 +2,7 @@
 #include "reports/event_log.h"
 
 #include "core/fields.h"
+#include "reports/digits.h"
 
 #define STACK_FRAMES_SHOWN 3
 #define RENDERINGS_MAX 4096
@@ -90,15 +91,6 @@ char *event_log_line(const struct event_log *log, const struct event *event, con
 			       *caller ? "  at " : "", caller);
 }
 
-static inline void number_append(GString *line, uint64_t number, unsigned base, int digits_min)
-{
-	char digits[24], *at = digits + sizeof(digits);
-
-	for (; number || digits_min > 0; number /= base, digits_min--)
-		*--at = "0123456789abcdef"[number % base];
-	g_string_append_len(line, at, digits + sizeof(digits) - at);
-}
-
 /* Appends the sign, and returns the rest. */
 static uint64_t sign_append(GString *line, int64_t number)
 {
@@ -164,12 +156,12 @@ static void value_append(GString *line, const struct field *field, uint64_t valu
 		word_append(line, field->names[value]);
 	} else if (field->kind == FIELD_BITS) {
 		/* JSON numbers lose bits past 2^53. */
-		number_append(g_string_append(line, "\"0x"), value, 16, 1);
+		digits_append(g_string_append(line, "\"0x"), value, 16, 1);
 		g_string_append_c(line, '"');
 	} else if (field->kind == FIELD_OPTIONAL && value == UINT64_MAX) {
 		g_string_append(line, "null");
 	} else {
-		number_append(line,
+		digits_append(line,
 			      field->kind == FIELD_UNSIGNED ? value : sign_append(line, value), 10,
 			      1);
 	}
@@ -180,14 +172,14 @@ void event_log_json(struct event_log *log, const struct event *event, GString *l
 	const struct event_schema *schema = &event_schemas[event->type];
 	int signo = event_signo(event);
 
-	number_append(g_string_append(line, "{\"id\":"), event->id, 10, 1);
+	digits_append(g_string_append(line, "{\"id\":"), event->id, 10, 1);
 
 	uint64_t elapsed =
 		sign_append(g_string_append(line, ",\"time\":"), event_log_elapsed(log, event));
 
-	number_append(line, elapsed / NS_PER_S, 10, 1);
+	digits_append(line, elapsed / NS_PER_S, 10, 1);
 	g_string_append_c(line, '.');
-	number_append(line, elapsed % NS_PER_S, 10, 9);
+	digits_append(line, elapsed % NS_PER_S, 10, 9);
 	word_append(g_string_append(line, ",\"type\":"), schema->name);
 	if (signo > 0)
 		word_append(g_string_append(line, ",\"signal\":"), signal_name(signo));

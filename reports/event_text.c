@@ -301,7 +301,9 @@ static void damage_say(struct line *line, const struct event *event)
 
 static void sampling_say(struct line *line, const struct event *event)
 {
-	say(line, "sampling %s at %u Hz", event->sampling.event ?: "?", event->sampling.frequency);
+	say(line, "sampling %s", event->sampling.event ?: "?");
+	if (event->sampling.frequency)
+		say(line, " at %u Hz", event->sampling.frequency);
 }
 
 char *event_describe(const struct event *event, bool with_arguments)

@@ -26,6 +26,16 @@ static bool is_evidence(const char *path, const char *const *inputs)
 	return size > 0 && recording_detect(head, size);
 }
 
+/* A trace can be gigabytes, and stdio would write it a page at a time. A command has one report. */
+static FILE *buffer_enlarge(FILE *stream)
+{
+	static char buffer[256 << 10];
+
+	if (stream && !isatty(fileno(stream)))
+		setvbuf(stream, buffer, _IOFBF, sizeof(buffer));
+	return stream;
+}
+
 FILE *report_output_open(const struct format *format, const char *path, const char *const *inputs,
 			 GError **error)
 {
@@ -37,6 +47,6 @@ FILE *report_output_open(const struct format *format, const char *path, const ch
 		     "won't write over the recording %s; -o names the report, as in -o report%s",
 		     path, format->extension);
 	else
-		return output_open(path, error);
+		return buffer_enlarge(output_open(path, error));
 	return NULL;
 }

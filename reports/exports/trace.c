@@ -2,11 +2,14 @@
  * Chrome's trace JSON, as Perfetto reads it. Events are written as they come. Samples become
  * nested slices, one for each run of samples that share a function at a depth.
  */
+#include "reports/digits.h"
 #include "reports/event_text.h"
 #include "reports/exports/report.h"
 #include "reports/exports/roster.h"
 
 #include <inttypes.h>
+
+#define RECORD_HEAD_MAX 256
 
 struct trace {
 	FILE *stream;
@@ -14,8 +17,10 @@ struct trace {
 	struct roster roster;
 	uint64_t records;
 	uint64_t flows;
-	GPtrArray *names; /* by function number, as JSON strings */
-	GArray *open;     /* struct slice, from the outermost */
+	GPtrArray *names;  /* by function number: a slice's members, up to its count of samples */
+	char *description; /* of the latest event, which storms repeat */
+	char *quoted;
+	GArray *open; /* struct slice, from the outermost */
 };
 
 struct slice {
@@ -37,7 +42,7 @@ static void *trace_begin(const struct report *report)
 
 	trace->stream = report->stream;
 	trace->profile = report->profile;
-	trace->names = g_ptr_array_new_with_free_func(free);
+	trace->names = g_ptr_array_new_with_free_func(g_free);
 	trace->open = g_array_new(false, false, sizeof(struct slice));
 	roster_init(&trace->roster);
 	return trace;
@@ -50,6 +55,8 @@ static void trace_end(void *state)
 	roster_clear(&trace->roster);
 	g_ptr_array_unref(trace->names);
 	g_array_unref(trace->open);
+	g_free(trace->description);
+	free(trace->quoted);
 	g_free(trace);
 }
 
@@ -60,24 +67,38 @@ static char *quote(const char *raw)
 	return json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
 }
 
-/* Leaves the record open for more members. */
-static void record_open(struct trace *trace, char phase, const struct actor *actor, uint64_t time)
+static char *microseconds_write(char *text, uint64_t ns)
 {
-	uint64_t ns = time > trace->profile->origin.time ? time - trace->profile->origin.time : 0;
+	return digits_write(stpcpy(digits_write(text, ns / NS_PER_US, 10, 1), "."), ns % NS_PER_US,
+			    10, 3);
+}
 
-	fprintf(trace->stream, "%s\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d,\"ts\":%" PRIu64 ".%03u,",
-		trace->records++ ? "," : "{\"traceEvents\":[", phase, actor ? actor->pid : 0,
-		actor ? actor->tid : 0, ns / 1000, (unsigned)(ns % 1000));
+/* Leaves the record open for more members. Only the phase X has a duration. */
+static void record_open(struct trace *trace, char phase, const struct actor *actor, uint64_t time,
+			uint64_t duration)
+{
+	uint64_t origin = trace->profile->origin.time;
+	char head[RECORD_HEAD_MAX];
+	char *at = trace->records++ ? stpcpy(head, ",") : stpcpy(head, "{\"traceEvents\":[");
+
+	at = stpcpy(at, "\n{\"ph\":\"");
+	*at++ = phase;
+	at = digits_write(stpcpy(at, "\",\"pid\":"), actor ? (uint32_t)actor->pid : 0, 10, 1);
+	at = digits_write(stpcpy(at, ",\"tid\":"), actor ? (uint32_t)actor->tid : 0, 10, 1);
+	at = microseconds_write(stpcpy(at, ",\"ts\":"), time > origin ? time - origin : 0);
+	if (phase == 'X')
+		at = microseconds_write(stpcpy(at, ",\"dur\":"), duration);
+	*at++ = ',';
+	fwrite_unlocked(head, 1, at - head, trace->stream);
 }
 
 /* An arrow needs a slice at each end. */
 static void flow_end_write(struct trace *trace, const struct actor *actor,
 			   const struct event *event, bool sending)
 {
-	record_open(trace, 'X', actor, event->time);
+	record_open(trace, 'X', actor, event->time, 0);
 	fprintf(trace->stream,
-		"\"dur\":0,\"cat\":\"%s\",\"name\":\"%s%s\",\"bind_id\":\"0x%" PRIx64
-		"\",\"flow_%s\":true",
+		"\"cat\":\"%s\",\"name\":\"%s%s\",\"bind_id\":\"0x%" PRIx64 "\",\"flow_%s\":true",
 		sending ? "send" : "signal", sending ? "send " : "",
 		signal_name(event->signal.signo), trace->flows, sending ? "out" : "in");
 }
@@ -86,6 +107,17 @@ static const char *event_title(const struct event *event)
 {
 	return event->type == EVENT_SIGNAL ? signal_name(event->signal.signo)
 					   : event_type_name(event->type);
+}
+
+static const char *description_quote(struct trace *trace, char *taken)
+{
+	if (g_strcmp0(taken, trace->description) != 0) {
+		free(trace->quoted);
+		trace->quoted = quote(taken);
+	}
+	g_free(trace->description);
+	trace->description = taken;
+	return trace->quoted;
 }
 
 static void trace_add(const struct report *report, const struct event *event)
@@ -98,8 +130,8 @@ static void trace_add(const struct report *report, const struct event *event)
 
 	const struct actor *subject = roster_subject(&trace->roster, event);
 	const struct actor *sender = roster_sender(&trace->roster, event);
-	g_autofree char *description = event_describe(event, report->options.with_arguments);
-	g_autofree char *text = quote(description);
+	const char *text =
+		description_quote(trace, event_describe(event, report->options.with_arguments));
 
 	if (sender && subject) {
 		trace->flows++;
@@ -107,7 +139,7 @@ static void trace_add(const struct report *report, const struct event *event)
 		fputc('}', trace->stream);
 		flow_end_write(trace, subject, event, false);
 	} else {
-		record_open(trace, 'i', subject ?: sender, event->time);
+		record_open(trace, 'i', subject ?: sender, event->time, 0);
 		fprintf(trace->stream, "\"s\":\"%c\",\"cat\":\"%s\",\"name\":\"%s\"",
 			subject || sender ? 't' : 'g', event_type_name(event->type),
 			event_title(event));
@@ -120,15 +152,13 @@ static void slices_close(struct trace *trace, const struct track *track, unsigne
 {
 	for (unsigned depth = kept; depth < trace->open->len; depth++) {
 		const struct slice *slice = &g_array_index(trace->open, struct slice, depth);
-		uint64_t ns = track->time - slice->start;
+		char tail[DIGITS_MAX + sizeof("}}")];
+		char *end = stpcpy(
+			digits_write(tail, track->samples - slice->samples_before, 10, 1), "}}");
 
-		record_open(trace, 'X', track->actor, slice->start);
-		fprintf(trace->stream,
-			"\"dur\":%" PRIu64
-			".%03u,\"cat\":\"cpu\",\"name\":%s,\"args\":{\"samples\":%" PRIu64 "}}",
-			ns / 1000, (unsigned)(ns % 1000),
-			(const char *)trace->names->pdata[slice->function->number],
-			track->samples - slice->samples_before);
+		record_open(trace, 'X', track->actor, slice->start, track->time - slice->start);
+		fputs_unlocked(trace->names->pdata[slice->function->number], trace->stream);
+		fwrite_unlocked(tail, 1, end - tail, trace->stream);
 	}
 	g_array_set_size(trace->open, kept);
 }
@@ -151,12 +181,12 @@ static void sample_add(struct trace *trace, struct track *track, const struct ti
 		       tally_function(tally, stack->frames[stack->depth - 1 - shared]))
 		shared++;
 	slices_close(trace, track, shared);
-	for (uint32_t level = stack->depth - shared; level--;) {
-		struct slice slice = { tally_function(tally, stack->frames[level]), start,
-				       track->samples };
-
-		g_array_append_val(trace->open, slice);
-	}
+	g_array_set_size(trace->open, stack->depth);
+	for (uint32_t depth = shared; depth < stack->depth; depth++)
+		g_array_index(trace->open, struct slice, depth) =
+			(struct slice){ tally_function(tally,
+						       stack->frames[stack->depth - 1 - depth]),
+					start, track->samples };
 	track->time = time;
 	track->samples++;
 }
@@ -175,9 +205,13 @@ static void samples_write(struct trace *trace)
 	uint64_t interval = MIN(tally_sample_time(tally), NS_PER_S) ?: NS_PER_MS;
 	struct track track = { 0 };
 
-	for (unsigned at = 0; at < tally->functions.all->len; at++)
-		g_ptr_array_add(trace->names,
-				quote(((struct cost *)tally->functions.all->pdata[at])->name));
+	for (unsigned at = 0; at < tally->functions.all->len; at++) {
+		g_autofree char *name =
+			quote(((struct cost *)tally->functions.all->pdata[at])->name);
+
+		g_ptr_array_add(trace->names, g_strconcat("\"cat\":\"cpu\",\"name\":", name,
+							  ",\"args\":{\"samples\":", NULL));
+	}
 	g_array_sort(samples, sample_compare);
 	for (unsigned at = 0; at < samples->len; at++) {
 		const struct timed_sample *sample =
@@ -199,7 +233,7 @@ static void name_write(struct trace *trace, const struct actor *actor, const cha
 {
 	g_autofree char *name = quote(actor_name(actor));
 
-	record_open(trace, 'M', actor, 0);
+	record_open(trace, 'M', actor, 0, 0);
 	fprintf(trace->stream, "\"name\":\"%s_name\",\"args\":{\"name\":%s}}", kind, name);
 }
 
@@ -222,7 +256,7 @@ static bool trace_write(const struct report *report, GError **error)
 		name_write(trace, actor, "thread");
 	}
 	/* Perfetto shows no metadata beside the timeline, so the verdict is an event too. */
-	record_open(trace, 'i', NULL, profile_end(report->profile));
+	record_open(trace, 'i', NULL, profile_end(report->profile), 0);
 	fputs("\"s\":\"g\",\"cat\":\"verdict\",\"name\":\"verdict\",\"args\":", trace->stream);
 	json_dumpf(notes, trace->stream, JSON_ENSURE_ASCII);
 	fputs("}\n]}\n", trace->stream);

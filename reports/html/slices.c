@@ -1,4 +1,5 @@
 /* The page's samples in time, summed over slices that widen until they fit. */
+#include "reports/digits.h"
 #include "reports/html/data.h"
 #include "reports/html/parts.h"
 
@@ -36,14 +37,6 @@ static void cells_merge(GArray *cells)
 	g_array_set_size(cells, count);
 }
 
-static void number_append(GString *text, const char *prefix, uint64_t number)
-{
-	char digits[24];
-
-	snprintf(digits, sizeof(digits), "%s%" PRIu64, prefix, number);
-	g_string_append(text, digits);
-}
-
 /*
  * Each slice is a list: its step from the slice before, then for each series the step from the
  * series before and, where it has more than one sample, their number negated.
@@ -57,12 +50,13 @@ static bool cells_fit(const GArray *cells, uint64_t width, GString *text)
 		const struct cell *cell = &g_array_index(cells, struct cell, at);
 
 		if (!at || cell->slice != last.slice) {
-			number_append(text, at ? "],[" : "[", cell->slice - last.slice);
+			digits_append(g_string_append(text, at ? "],[" : "["),
+				      cell->slice - last.slice, 10, 1);
 			last.series = 0;
 		}
-		number_append(text, ",", cell->series - last.series);
+		digits_append(g_string_append(text, ","), cell->series - last.series, 10, 1);
 		if (cell->count > 1)
-			number_append(text, ",-", cell->count);
+			digits_append(g_string_append(text, ",-"), cell->count, 10, 1);
 		last = *cell;
 	}
 	g_string_append(text, cells->len ? "]]}" : "]}");
