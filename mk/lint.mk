@@ -32,11 +32,10 @@ $(BUILD)/lint/%.bpf.ok: %.bpf.c .clang-tidy $(BUILD)/objects/%.bpf.o
 	@$(TIDY) $< -- $(BPF_FLAGS)
 	@touch $@
 
-# clang 14 takes a variable that exists for its clean-up function as unused; gcc checks the rest.
 $(BUILD)/lint/%.ok: %.c .clang-tidy | $$(GENERATED)
 	@mkdir -p $(@D)
 	@$(CC) $(PROJECT_FLAGS) -O2 -Werror -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
-	@$(TIDY) --checks='clang-diagnostic-*' $< -- $(PROJECT_FLAGS) -Wno-unused-variable
+	@$(TIDY) --checks='clang-diagnostic-*' $< -- $(PROJECT_FLAGS)
 	@touch $@
 
 -include $(shell find $(BUILD)/lint -name '*.d' 2>/dev/null)
