@@ -16,12 +16,15 @@ install: all ## install under PREFIX (/usr/local), staged in DESTDIR if that is 
 	install -D -t '$(TO)/bin' $(BUILD)/sigwatch $(BUILD)/collect
 	@install -D -t '$(TO)/libexec/sigwatch' $(LIBEXEC_FILES)
 	@install -D -m 644 -t '$(TO)/share/man/man1' $(MANUALS)
-	@install -D -m 644 -t '$(TO)/share/doc/sigwatch' README.md CHANGELOG.md packaging/alerts.yml
-	@cp -r docs '$(TO)/share/doc/sigwatch/'
+	@install -D -m 644 -t '$(TO)/share/doc/sigwatch' README.md CHANGELOG.md
+	@install -D -m 644 -t '$(TO)/share/doc/sigwatch/docs' docs/*.*
+	@install -D -m 644 -t '$(TO)/share/doc/sigwatch/docs/images' docs/images/*
+	@install -D -m 644 -t '$(TO)/share/doc/sigwatch/packaging' packaging/alerts.yml
 	@install -D -m 644 packaging/completion.bash '$(TO)/share/bash-completion/completions/sigwatch'
 	@ln -sf sigwatch '$(TO)/share/bash-completion/completions/collect'
-	@install -d '$(TO)/lib/systemd/system'
-	@sed 's|@BINDIR@|$(PREFIX)/bin|' packaging/sigwatch.service > '$(TO)/lib/systemd/system/sigwatch.service'
+	@install -D -m 644 -t '$(TO)/lib/systemd/system' packaging/sigwatch.service
+	@sed -i 's|@PREFIX@|$(PREFIX)|' '$(TO)/lib/systemd/system/sigwatch.service' \
+		$(foreach page,$(notdir $(MANUALS)),'$(TO)/share/man/man1/$(page)')
 
 uninstall: ## remove what `make install` put there
 	rm -rf '$(TO)/libexec/sigwatch' '$(TO)/share/doc/sigwatch' '$(TO)/lib/systemd/system/sigwatch.service'

@@ -17,10 +17,20 @@ _sigwatch() {
 		subcommand=("${COMP_WORDS[1]}")
 	fi
 
+	# The shell splits --depth=full at its equals sign.
+	if [[ $word == = ]]; then
+		word=
+	elif [[ $before == = ]]; then
+		before=${COMP_WORDS[COMP_CWORD - 2]}
+	fi
+
 	case $before,$word in
 	--backend,*) choices='auto bpf ptrace audit ptrace,audit' ;;
 	--depth,*) choices='light full' ;;
-	--format,*) choices='text json folded pprof trace html' ;;
+	--format,* | -f,* | --view,*)
+		choices=$("$program" "${subcommand[@]}" --help |
+			sed -En "/^  (-., )?${before}[=,]/{s/.*=[A-Z]+ +//; s/ \(.*//; s/,| or\>//gp}")
+		;;
 	--pid,* | -p,*) choices=$(cd /proc && echo [0-9]*) ;;
 	*,-*) choices=$("$program" "${subcommand[@]}" --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p') ;;
 	*) ((COMP_CWORD == 1)) && choices=$commands ;;

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Packs the tree installed under $1 as version $2, into the folder $3.
 set -eu
+umask 022
 root=$(realpath "$1")
 architecture=$(dpkg --print-architecture)
 

@@ -17,6 +17,7 @@ printf '.TH %s 1 "" "%s" "User Commands"\n' "$(echo "$name" | tr '[:lower:]' '[:
 sed '/^@COMMANDS@$/,$d' "$2"
 echo .SH COMMANDS
 help_section
+# `collect record` is plain collect again.
 "$program" --help | sed -n '/^Other commands:/,/^$/s/^  [a-z]* \([a-z]*\) .*/\1/p' |
-	while read -r command; do help_section "$command"; done
+	grep -vx record | while read -r command; do help_section "$command"; done
 sed '1,/^@COMMANDS@$/d' "$2"
