@@ -1,4 +1,6 @@
 # The benchmarks: tests/bench/bench_*.py, each beside its peers in one run.
+BENCH_PACKAGES += elfutils
+
 .PHONY: bench
 
 bench: ## measure against the peers; BENCH='collect watch' picks some, LOWER_PARANOID=1 lets samply run
