@@ -1,11 +1,14 @@
-/* Errors, time and descriptor clean-up. */
+/* Errors, time, memory and descriptor clean-up. */
 #include "core/base.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+#include <sys/user.h>
 #include <time.h>
 #include <unistd.h>
 
 #define ERROR_DOMAIN g_quark_from_static_string("sigwatch")
+#define TABLE_LARGE (32 << 10)
 
 bool fail(GError **error, int code, const char *format, ...)
 {
@@ -49,6 +52,18 @@ const char *string_intern(const char *string)
 	string = g_string_chunk_insert_const(strings, string);
 	g_mutex_unlock(&lock);
 	return string;
+}
+
+/* Fresh memory that is read before it is written faults twice, and one call is cheaper than once.
+ */
+void *table_alloc(size_t size)
+{
+	char *table = g_malloc0(size);
+	size_t inside = (uintptr_t)table % PAGE_SIZE;
+
+	if (size >= TABLE_LARGE)
+		madvise(table - inside, inside + size, MADV_POPULATE_WRITE);
+	return table;
 }
 
 void descriptor_close(int *fd)

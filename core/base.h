@@ -26,6 +26,9 @@ uint64_t clock_now(void);
 /* The one lasting copy of a string, or NULL for NULL. Thread-safe. */
 const char *string_intern(const char *string);
 
+/* Zeroed memory that will be used all over, such as a hash table's. Free it with g_free. */
+void *table_alloc(size_t size);
+
 void descriptor_close(int *fd);
 
 /* `auto_close int fd = open(...)` closes at the end of the scope, unless negative. */

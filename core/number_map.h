@@ -18,9 +18,21 @@ struct number_map {
 void number_map_grow(struct number_map *map);
 void number_map_clear(struct number_map *map);
 
+static inline size_t number_map_home(const struct number_map *map, uint64_t key)
+{
+	return (key * 0x9e3779b97f4a7c15ULL) >> 36 & map->mask;
+}
+
+/* For a key that will be looked up soon. */
+static inline void number_map_prefetch(const struct number_map *map, uint64_t key)
+{
+	if (map->slots)
+		__builtin_prefetch(&map->slots[number_map_home(map, key)]);
+}
+
 static inline struct number_slot *number_map_probe(const struct number_map *map, uint64_t key)
 {
-	size_t at = (key * 0x9e3779b97f4a7c15ULL) >> 36;
+	size_t at = number_map_home(map, key);
 
 	while (map->slots[at &= map->mask].value && map->slots[at].key != key)
 		at++;

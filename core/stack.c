@@ -1,11 +1,15 @@
 /* The interned modules and frames, and the stacks made of them. */
 #include "core/stack.h"
 
+#include "core/number_map.h"
+
 #include <inttypes.h>
+
+#define FRAMES_AT_ONCE 1024
 
 static GMutex intern_lock;
 static GHashTable *modules;
-static GHashTable *frames;
+static struct number_map frames; /* by hash, or after a collision by the next free number */
 
 static guint module_hash(gconstpointer key)
 {
@@ -19,31 +23,6 @@ static gboolean module_equal(gconstpointer left, gconstpointer right)
 	return a->path == b->path && a->build_id == b->build_id;
 }
 
-static guint frame_hash(gconstpointer key)
-{
-	const struct frame *frame = key;
-
-	return (frame->offset * 31 + (uintptr_t)frame->module) * 31 + (uintptr_t)frame->function;
-}
-
-static gboolean frame_equal(gconstpointer left, gconstpointer right)
-{
-	const struct frame *a = left, *b = right;
-
-	return a->module == b->module && a->offset == b->offset && a->function == b->function;
-}
-
-static const void *intern(GHashTable *table, const void *key, size_t size)
-{
-	void *kept = g_hash_table_lookup(table, key);
-
-	if (!kept) {
-		kept = g_memdup2(key, size);
-		g_hash_table_add(table, kept);
-	}
-	return kept;
-}
-
 const struct module *module_intern(const char *path, const char *build_id)
 {
 	struct module key = { string_intern(path ?: MODULE_UNKNOWN), string_intern(build_id) };
@@ -51,18 +30,35 @@ const struct module *module_intern(const char *path, const char *build_id)
 
 	if (!modules)
 		modules = g_hash_table_new(module_hash, module_equal);
-	return intern(modules, &key, sizeof(key));
+	if (!g_hash_table_contains(modules, &key))
+		g_hash_table_add(modules, g_memdup2(&key, sizeof(key)));
+	return g_hash_table_lookup(modules, &key);
 }
 
 const struct frame *frame_intern(const struct module *module, uint64_t offset, const char *function)
 {
-	struct frame key = { module, offset, string_intern(function), 0 };
+	return frame_intern_like((struct frame){ module, offset, string_intern(function) });
+}
+
+const struct frame *frame_intern_like(struct frame like)
+{
+	static struct frame *block;
+	uint64_t key = like.offset + (uintptr_t)like.module * 0x9e3779b1 +
+		       (uintptr_t)like.function * 0x85ebca6b;
+	struct frame *frame;
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
 
-	if (!frames)
-		frames = g_hash_table_new(frame_hash, frame_equal);
-	key.number = g_hash_table_size(frames);
-	return intern(frames, &key, sizeof(key));
+	for (; (frame = (struct frame *)number_map_get(&frames, key)); key++)
+		if (frame->module == like.module && frame->offset == like.offset &&
+		    frame->function == like.function)
+			return frame;
+	if (frames.count % FRAMES_AT_ONCE == 0)
+		block = g_new(struct frame, FRAMES_AT_ONCE);
+	frame = &block[frames.count % FRAMES_AT_ONCE];
+	like.number = frames.count;
+	*frame = like;
+	number_map_set(&frames, key, (uintptr_t)frame);
+	return frame;
 }
 
 const char *module_name(const struct module *module)

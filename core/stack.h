@@ -25,6 +25,7 @@ struct frame {
 	uint64_t offset;      /* the ELF address, as addr2line takes it; in a caller, of the call */
 	const char *function; /* demangled and interned; NULL where no symbol covers the address */
 	uint32_t number;      /* dense from 0, for use as an index */
+	uint32_t inside; /* with no name, 1 + how far into its function it is; 0 if not known */
 };
 
 /* Why a stack has no more frames. The values are stored in recordings: only append. */
@@ -48,6 +49,9 @@ struct stack {
 const struct module *module_intern(const char *path, const char *build_id);
 const struct frame *frame_intern(const struct module *module, uint64_t offset,
 				 const char *function);
+
+/* The same, and faster, for a `function` that string_intern returned. The first `inside` stays. */
+const struct frame *frame_intern_like(struct frame like);
 
 /* The last component of the module's path. */
 const char *module_name(const struct module *module);

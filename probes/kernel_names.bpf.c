@@ -11,7 +11,7 @@ char name[512];
 SEC("raw_tp")
 int name_address(void *context)
 {
-	static const char format[] = "%ps";
+	static const char format[] = "%pS";
 	__u64 argument = address;
 
 	return bpf_snprintf(name, sizeof(name), format, &argument, sizeof(argument)) < 0;

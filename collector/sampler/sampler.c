@@ -68,7 +68,8 @@ static void *sampler_run(void *context)
 			sampler->enable_at = UINT64_MAX;
 			counters_enable(sampler->counters);
 		}
-		if (now >= flush_at) {
+		/* A wake-up is costly, so one that the rings caused a little early serves too. */
+		if (now + FLUSH_INTERVAL_NS / 4 >= flush_at) {
 			flush_at = now + FLUSH_INTERVAL_NS;
 			drain_flush(sampler->drain);
 		}
@@ -80,6 +81,9 @@ static void *sampler_run(void *context)
 	drain_read(sampler->drain);
 	skips_report(sampler, drain_settle(sampler->drain, lost));
 	drain_flush(sampler->drain);
+	if (!rings_cover_cpus(sampler->plan.rings))
+		plan_blind_spot(sampler->sink, "a CPU that came online was not sampled",
+				"record again");
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct job {
 	union {
 		struct {
 			uint64_t period;
+			uint32_t shared;
 			struct task_name process_name, thread_name;
 		} sample;
 		struct loss_event loss;
@@ -44,7 +45,8 @@ static void sample_run(struct worker *worker, const struct job *job)
 {
 	struct event event = event_blank(EVENT_SAMPLE, FROM_PERF, job->time, job->pid, job->tid);
 
-	event.stack = namer_name(worker->namer, job->tid, (const struct raw_stack *)(job + 1));
+	event.stack = namer_name(worker->namer, job->tid, (const struct raw_stack *)(job + 1),
+				 job->sample.shared);
 	event.sample.process_name = job->sample.process_name.text;
 	event.sample.thread_name = job->sample.thread_name.text;
 	event.sample.period = job->sample.period;
@@ -187,14 +189,18 @@ static void job_add(struct worker *worker, const struct job *job, const void *ex
 }
 
 bool worker_add_sample(struct worker *worker, const struct sampled_thread *thread, uint64_t time,
-		       uint64_t period, const struct raw_stack *raw)
+		       uint64_t period, struct raw_stack *raw)
 {
-	struct job job = { sample_run,  raw_stack_size(raw),
-			   time,        thread->process->pid,
-			   thread->tid, .sample = { period, thread->process->name, thread->name } };
-
 	if (worker->backlog + worker->batch->len > BACKLOG_BYTES_MAX)
 		return false;
+
+	uint32_t shared = namer_trim(worker->namer, thread->tid, raw);
+	struct job job = {
+		sample_run,  raw_stack_size(raw),
+		time,        thread->process->pid,
+		thread->tid, .sample = { period, shared, thread->process->name, thread->name }
+	};
+
 	job_add(worker, &job, raw);
 	return true;
 }

@@ -14,9 +14,9 @@ void worker_stop(struct worker *worker);
 
 /* One thread at a time calls the rest, and only worker_wait ever waits. */
 
-/* Queues a sample. False if the worker is too far behind to take it. */
+/* Queues a sample, and uses up `raw`. False if the worker is too far behind to take it. */
 bool worker_add_sample(struct worker *worker, const struct sampled_thread *thread, uint64_t time,
-		       uint64_t period, const struct raw_stack *raw);
+		       uint64_t period, struct raw_stack *raw);
 
 /* Queues an EVENT_LOSS whose reason is never freed. */
 void worker_add_loss(struct worker *worker, uint64_t time, const struct loss_event *loss);

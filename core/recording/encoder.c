@@ -21,8 +21,10 @@ struct encoder {
 	GPtrArray *strings;
 	uint64_t list_count;
 	struct number_map modules;
-	struct number_map frames;
-	struct number_map last_offsets; /* by function */
+	GArray *frames; /* of uint32_t, by the frame's own number */
+	uint32_t frame_count;
+	struct number_map functions;    /* their strings' references, by interned name */
+	struct number_map last_offsets; /* by those references */
 	/*
 	 * Most nodes are made right after their caller's, and are found beside it: `chain` has
 	 * their frame's number plus 1 at their caller's index. The rest are in `branches`, by both.
@@ -43,6 +45,7 @@ struct encoder *encoder_new(void)
 
 	encoder->records = g_byte_array_new();
 	encoder->chain = g_array_new(true, false, sizeof(uint32_t));
+	encoder->frames = g_array_new(false, true, sizeof(uint32_t));
 	encoder->times = g_byte_array_new();
 	encoder->string_numbers = g_hash_table_new(g_str_hash, g_str_equal);
 	encoder->strings = g_ptr_array_new_with_free_func(g_free);
@@ -60,7 +63,8 @@ void encoder_free(struct encoder *encoder)
 	g_ptr_array_unref(encoder->strings);
 	g_ptr_array_unref(encoder->kept_identities);
 	number_map_clear(&encoder->modules);
-	number_map_clear(&encoder->frames);
+	g_array_unref(encoder->frames);
+	number_map_clear(&encoder->functions);
 	number_map_clear(&encoder->last_offsets);
 	g_array_unref(encoder->chain);
 	number_map_clear(&encoder->branches);
@@ -159,22 +163,36 @@ static uint64_t module_reference(struct encoder *encoder, const struct module *m
 	return reference(number);
 }
 
+static uint64_t function_reference(struct encoder *encoder, const char *function)
+{
+	uint64_t known = number_map_get(&encoder->functions, (uintptr_t)function);
+
+	if (!known && function) {
+		known = string_reference(encoder, function);
+		number_map_set(&encoder->functions, (uintptr_t)function, known);
+	}
+	return known;
+}
+
 /* Appends a frame's reference, or its definition, to the body of a stack record. */
 static uint64_t *frame_put(struct encoder *encoder, uint64_t *at, const struct frame *frame)
 {
-	uint64_t number = number_map_get(&encoder->frames, frame->number);
+	if (frame->number >= encoder->frames->len)
+		g_array_set_size(encoder->frames, frame->number + frame->number / 4 + 1);
 
-	*at++ = reference(number);
-	if (number)
+	uint32_t *number = &g_array_index(encoder->frames, uint32_t, frame->number);
+
+	*at++ = reference(*number);
+	if (*number)
 		return at;
 
-	uint64_t function = string_reference(encoder, frame->function);
+	uint64_t function = function_reference(encoder, frame->function);
 
 	*at++ = function;
 	*at++ = module_reference(encoder, frame->module);
 	*at++ = zigzag(frame->offset - number_map_get(&encoder->last_offsets, function));
 	number_map_set(&encoder->last_offsets, function, frame->offset | 1);
-	number_map_set(&encoder->frames, frame->number, encoder->frames.count + 1);
+	*number = ++encoder->frame_count;
 	return at;
 }
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "core/stacks/buckets.h"
 #include "core/stacks/elf_file.h"
 #include "core/stacks/registers.h"
 
@@ -16,6 +17,7 @@ struct cfi {
 	struct span index; /* sorted pairs of 32-bit offsets: a function's start, and its entry */
 	uint64_t start_base;
 	uint64_t entry_base;
+	struct buckets buckets; /* of the index */
 	void *built_index;
 	void *inflated;
 };

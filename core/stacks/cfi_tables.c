@@ -118,6 +118,13 @@ static int pair_compare(gconstpointer left, gconstpointer right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
+static uint64_t start_of(const void *table, size_t number)
+{
+	const struct cfi *cfi = table;
+
+	return cfi->start_base + (int32_t)span_u32(cfi->index, 8 * number);
+}
+
 /* For .debug_frame and static programs, which come without one. `base` is near the code. */
 static void build_index(struct cfi *cfi, uint64_t base)
 {
@@ -138,6 +145,7 @@ static void build_index(struct cfi *cfi, uint64_t base)
 	cfi->start_base = base;
 	cfi->index.size = pairs->len * sizeof(struct index_pair);
 	cfi->index.bytes = cfi->built_index = g_array_free(pairs, false);
+	buckets_init(&cfi->buckets, cfi, cfi->index.size / 8, start_of);
 }
 
 void cfi_read_eh_frame(struct cfi *cfi, struct elf_file *file)
@@ -164,6 +172,7 @@ void cfi_read_eh_frame(struct cfi *cfi, struct elf_file *file)
 	cfi->index.size = MIN(cfi->index.size, span_u32(header, 8) * sizeof(struct index_pair));
 	cfi->start_base = segment->p_vaddr;
 	cfi->entry_base = segment->p_vaddr - cfi->address;
+	buckets_init(&cfi->buckets, cfi, cfi->index.size / 8, start_of);
 }
 
 static struct span inflate_section(struct cfi *cfi, struct span packed)
@@ -195,30 +204,16 @@ void cfi_read_debug_frame(struct cfi *cfi, struct elf_file *file)
 
 void cfi_clear(struct cfi *cfi)
 {
+	buckets_clear(&cfi->buckets);
 	g_free(cfi->built_index);
 	g_free(cfi->inflated);
 	*cfi = (struct cfi){};
 }
 
-static uint64_t start_of(const struct cfi *cfi, size_t number)
-{
-	return cfi->start_base + (int32_t)span_u32(cfi->index, 8 * number);
-}
-
 /* How many functions start at or below `address`. */
 static size_t count_up_to(const struct cfi *cfi, uint64_t address)
 {
-	size_t low = 0, high = cfi->index.size / 8;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (start_of(cfi, middle) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return buckets_count_up_to(&cfi->buckets, cfi, start_of, address);
 }
 
 uint64_t cfi_next_start(const struct cfi *cfi, uint64_t address)

@@ -15,17 +15,23 @@ static const struct frame *generated_frame(struct image *image, uint64_t offset)
 static const struct frame *file_frame(struct images *images, struct image *image, uint64_t offset)
 {
 	uint64_t address = offset & ~MARKS;
-	const char *function = offset & MARK_SIGNAL_FRAME ? FUNCTION_SIGNAL_FRAME : NULL;
+	const char *function =
+		offset & MARK_SIGNAL_FRAME ? string_intern(FUNCTION_SIGNAL_FRAME) : NULL;
 
 	/* Without a build id, so that nobody later takes the offset for an address in that build.
 	 */
 	if (offset & MARK_FILE_OFFSET)
 		return frame_intern(module_intern(image->clues.path, NULL), address, function);
-	if (!function && image_names(images, image))
-		function = function_names_find(image->names, address);
+
+	uint64_t start = 0;
+
+	if (!function && image_names(images, image) &&
+	    !(function = function_names_find(image->names, address)))
+		start = function_names_start(image->names, address);
 	if (!image->module)
 		image->module = module_intern(image->clues.path, image->clues.build_id);
-	return frame_intern(image->module, address, function);
+	return frame_intern_like((struct frame){ image->module, address, function,
+						 .inside = start ? 1 + address - start : 0 });
 }
 
 /* The caller holds the image's lock. */
@@ -38,13 +44,15 @@ static const struct frame *image_frame(struct images *images, struct image *imag
 
 	if (frame)
 		return frame;
-	if (image->kind == IMAGE_KERNEL)
-		frame = frame_intern(module_intern(MODULE_KERNEL, NULL), offset,
-				     kernel_function(&images->kernel, offset));
-	else if (image->kind == IMAGE_UNKNOWN)
+	if (image->kind == IMAGE_KERNEL) {
+		image->module = image->module ?: module_intern(MODULE_KERNEL, NULL);
+		frame = frame_intern_like((struct frame){
+			image->module, offset, kernel_function(&images->kernel, offset) });
+	} else if (image->kind == IMAGE_UNKNOWN) {
 		frame = frame_intern(module_intern(MODULE_UNKNOWN, NULL), offset, NULL);
-	else
+	} else {
 		frame = file_frame(images, image, offset);
+	}
 	number_map_set(&image->frames, offset, (uintptr_t)frame);
 	return frame;
 }
@@ -54,19 +62,30 @@ bool raw_frame_lacks_binary(const struct raw_frame *frame)
 	return frame->image->kind == IMAGE_FILE && frame->offset & MARK_FILE_OFFSET;
 }
 
+void raw_frames_name(struct spaces *spaces, const struct raw_frame *frames, uint32_t count,
+		     const struct frame **named)
+{
+	for (uint32_t i = 0; i < count;) {
+		struct image *image = frames[i].image;
+		uint32_t end = i;
+
+		g_mutex_lock(&image->lock);
+		for (; end < count && frames[end].image == image; end++)
+			number_map_prefetch(&image->frames, frames[end].offset);
+		for (; i < end; i++) {
+			named[i] = image_frame(&spaces->images, image, frames[i].offset);
+			__builtin_prefetch(named[i]);
+		}
+		g_mutex_unlock(&image->lock);
+	}
+}
+
 const struct stack *raw_stack_name(struct spaces *spaces, const struct raw_frame *frames,
 				   uint32_t depth, enum stack_end end)
 {
 	struct stack *stack = stack_new(depth, end);
 
-	for (uint32_t i = 0; i < depth;) {
-		struct image *image = frames[i].image;
-
-		g_mutex_lock(&image->lock);
-		for (; i < depth && frames[i].image == image; i++)
-			stack->frames[i] = image_frame(&spaces->images, image, frames[i].offset);
-		g_mutex_unlock(&image->lock);
-	}
+	raw_frames_name(spaces, frames, depth, stack->frames);
 	return stack;
 }
 

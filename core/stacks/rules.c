@@ -280,7 +280,7 @@ static void cache_make_room(struct rules *rules)
 	bool keep = slots < CACHE_SLOTS_MAX && rules->sources->expressions->len < EXPRESSIONS_MAX;
 
 	rules->mask = (keep ? 2 * slots : CACHE_SLOTS_FIRST) - 1;
-	rules->cache = g_new0(struct rule, rules->mask + 1);
+	rules->cache = table_alloc((rules->mask + 1) * sizeof(*rules->cache));
 	rules->count = 0;
 	if (!keep)
 		g_array_set_size(rules->sources->expressions, 0);

@@ -118,6 +118,9 @@ void spaces_unwind(struct spaces *spaces, pid_t pid, const struct unwind_input *
 /* Whether the frame is in a file that could not be found. */
 bool raw_frame_lacks_binary(const struct raw_frame *frame);
 
+void raw_frames_name(struct spaces *spaces, const struct raw_frame *frames, uint32_t count,
+		     const struct frame **named);
+
 /* Returns a new reference. */
 const struct stack *raw_stack_name(struct spaces *spaces, const struct raw_frame *frames,
 				   uint32_t depth, enum stack_end end);

@@ -1,12 +1,15 @@
 /* Reads symbol tables. Nothing is done with a name until an address asks for it. */
 #include "core/stacks/symbols.h"
 
+#include "core/stacks/buckets.h"
+
 /* How far back to look for a function that has others nested in it, and for aliases. */
 #define NEIGHBOURS_MAX 64
 #define STUB_RELOCATIONS_SIZE_MAX (1 << 20)
 
 struct symbols {
 	GArray *entries; /* by address */
+	struct buckets buckets;
 };
 
 /* A section of symbols with its strings, which are known to end in NUL. */
@@ -57,7 +60,7 @@ static void sort_by_address(GArray *entries)
 		BITS = 11,
 		DIGITS = 1 << BITS
 	};
-	struct symbol *spare = g_new(struct symbol, entries->len);
+	struct symbol *spare = table_alloc(entries->len * sizeof(*spare));
 	struct symbol *from = (struct symbol *)entries->data, *to = spare;
 	uint64_t differing = 0;
 
@@ -81,6 +84,11 @@ static void sort_by_address(GArray *entries)
 	g_free(spare);
 }
 
+static uint64_t address_of(const void *entries, size_t index)
+{
+	return ((const struct symbol *)entries)[index].address;
+}
+
 struct symbols *symbols_new(GArray *entries)
 {
 	struct symbols *symbols = g_new(struct symbols, 1);
@@ -95,7 +103,14 @@ struct symbols *symbols_new(GArray *entries)
 		if (i && symbol[-1].address != symbol->address)
 			next = symbol->address;
 	}
+	for (uint64_t i = 0, reach = 0; i < entries->len; i++) {
+		struct symbol *symbol = &g_array_index(entries, struct symbol, i);
+
+		symbol->overlapped = reach > symbol->address;
+		reach = MAX(reach, symbol->address + symbol->size);
+	}
 	symbols->entries = entries;
+	buckets_init(&symbols->buckets, entries->data, entries->len, address_of);
 	return symbols;
 }
 
@@ -125,7 +140,8 @@ struct symbols *symbols_read(struct elf_file *file, const char *section)
 
 	/* Only a full table has the next function too, to show where an unsized one ends. */
 	bool full = g_str_equal(section, ".symtab");
-	GArray *entries = g_array_new(false, false, sizeof(struct symbol));
+	GArray *entries = g_array_sized_new(false, false, sizeof(struct symbol),
+					    table.entries.size / sizeof(Elf64_Sym));
 	Elf64_Sym entry;
 
 	for (size_t i = 1; table_get(&table, i, &entry); i++) {
@@ -251,16 +267,8 @@ const char *symbols_find(const struct symbols *symbols, uint64_t address)
 		return NULL;
 
 	const struct symbol *entries = (struct symbol *)symbols->entries->data, *best = NULL;
-	size_t low = 0, high = symbols->entries->len;
+	size_t low = buckets_count_up_to(&symbols->buckets, entries, address_of, address);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (entries[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (size_t i = low; i-- && low - i <= NEIGHBOURS_MAX;) {
 		const struct symbol *symbol = &entries[i];
 
@@ -270,13 +278,17 @@ const char *symbols_find(const struct symbols *symbols, uint64_t address)
 		if (symbol->name && address - symbol->address < symbol->size &&
 		    (!best || is_better_alias(symbol, best)))
 			best = symbol;
+		if (!symbol->overlapped)
+			break;
 	}
 	return best ? best->name : NULL;
 }
 
 void symbols_free(struct symbols *symbols)
 {
-	if (symbols)
-		g_array_unref(symbols->entries);
+	if (!symbols)
+		return;
+	g_array_unref(symbols->entries);
+	buckets_clear(&symbols->buckets);
 	g_free(symbols);
 }

@@ -8,7 +8,8 @@ struct symbol {
 	const char *name;
 	uint32_t size;
 	bool local;
-	bool unsized; /* so `size` reaches at most to the next symbol */
+	bool unsized;    /* so `size` reaches at most to the next symbol */
+	bool overlapped; /* an earlier one reaches into it; symbols_new sets this */
 };
 
 struct symbols;

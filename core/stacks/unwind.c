@@ -6,6 +6,7 @@
 
 #define INNER_FRAMES_SIZE 512
 #define CACHE_LINE_SIZE 64
+#define RULES_CACHED_MAX 2048
 #define USER_CODE_SEGMENT 0x33
 #define SIGNAL_FRAME_SIZE_MAX 4096 /* up to its floating-point state */
 
@@ -148,6 +149,25 @@ static bool step_unusually(struct walk *walk, const struct region *region, struc
 	}
 }
 
+/*
+ * A large program's rules are not in the processor's cache, and each leads to the next. So those of
+ * every word near the top of the stack that could be a return address are fetched together.
+ */
+static void rules_prefetch(const struct walk *walk, const struct region *region)
+{
+	const struct rules *rules = region->rules;
+	uint64_t word;
+
+	for (size_t at = 0;
+	     at < INNER_FRAMES_SIZE && copy_read(&walk->input->copies[0], walk->sp + at, &word);
+	     at += sizeof(word)) {
+		bool inside = word - region->start < region->end - region->start;
+
+		__builtin_prefetch(
+			&rules->cache[rules_slot(rules, word - 1 + region->bias) * inside]);
+	}
+}
+
 /* Adds the current frame and moves to its caller. False when the stack has ended. */
 static inline bool step(struct walk *walk)
 {
@@ -159,6 +179,10 @@ static inline bool step(struct walk *walk)
 		return step_from_nowhere(walk);
 	if (!walk_push(walk, region->owner, address + region->bias))
 		return false;
+	if (!walk->prefetched && region->rules && region->rules->count > RULES_CACHED_MAX) {
+		walk->prefetched = true;
+		rules_prefetch(walk, region);
+	}
 
 	const struct rule *rule = walk_rule(walk, region, address);
 

@@ -13,6 +13,7 @@ struct walk {
 	uint64_t ip;
 	uint64_t sp;
 	bool interrupted; /* `ip` is the next instruction to run, and not a return address */
+	bool prefetched;
 
 	struct registers base; /* as they were before the steps */
 	size_t step_count;

@@ -143,7 +143,10 @@ static void sample_take(struct import *import, const struct perf_event_attr *att
 		event_blank(EVENT_SAMPLE, FROM_PERF, record->time, record->pid, record->tid);
 
 	tasks_unwind(import->tasks, thread, &record->sample.input, &import->raw);
-	event.stack = namer_name(import->namer, record->tid, &import->raw);
+
+	uint32_t shared = namer_trim(import->namer, record->tid, &import->raw);
+
+	event.stack = namer_name(import->namer, record->tid, &import->raw, shared);
 	event.sample = (struct sample_event){ thread->process->name.text, thread->name.text,
 					      record->sample.period };
 	event_emit(import->sink, &event);

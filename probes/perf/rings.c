@@ -151,6 +151,16 @@ int rings_cpu(const struct rings *rings, size_t ring)
 	return rings->each[ring].cpu;
 }
 
+bool rings_cover_cpus(const struct rings *rings)
+{
+	g_autoptr(GArray) cpus = online_cpus();
+	size_t covered = 0;
+
+	for (size_t ring = 0; ring < rings->count && covered < cpus->len; ring++)
+		covered += rings->each[ring].cpu == g_array_index(cpus, struct ring, covered).cpu;
+	return covered == cpus->len;
+}
+
 int rings_fd(const struct rings *rings, size_t ring)
 {
 	return rings->each[ring].fd;

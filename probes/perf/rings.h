@@ -21,6 +21,9 @@ size_t rings_count(const struct rings *rings);
 size_t rings_size(const struct rings *rings);
 int rings_cpu(const struct rings *rings, size_t ring);
 
+/* False once a CPU without a ring is online. */
+bool rings_cover_cpus(const struct rings *rings);
+
 /* Polls readable each time half of the ring has been written; a quarter, if it is smaller than
  * asked. */
 int rings_fd(const struct rings *rings, size_t ring);

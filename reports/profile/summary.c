@@ -14,7 +14,6 @@ struct summary *summary_new(void)
 	struct summary *summary = g_new(struct summary, 1);
 
 	tally_init(&summary->tally);
-	summary->tally.sources = sources_new(NULL, false);
 	return summary;
 }
 

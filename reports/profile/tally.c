@@ -63,9 +63,12 @@ const struct stack *sample_stack(const struct event *sample)
 /* In a stripped binary, the addresses of one function share the name "libfoo.so+0xSTART". */
 static const char *function_name(const struct tally *tally, const struct frame *frame)
 {
-	uint64_t start = tally->sources && !frame->function
-				 ? sources_function_start(tally->sources, frame)
-				 : 0;
+	uint64_t start = 0;
+
+	if (frame->inside)
+		start = frame->offset - (frame->inside - 1);
+	else if (tally->sources && !frame->function)
+		start = sources_function_start(tally->sources, frame);
 
 	return frame_name(start ? &(struct frame){ frame->module, start } : frame);
 }

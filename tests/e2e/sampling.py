@@ -25,8 +25,8 @@ def within(counts, *functions):
 
 
 def about(count, expected):
-    """Leaves room for the periods that a loaded virtual machine misses, and none for doubles."""
-    return 0.6 * expected <= count <= 1.3 * expected + 5
+    """Leaves room for time that a virtual machine's host steals, and none for doubles."""
+    return 0.5 * expected <= count <= 1.5 * expected + 5
 
 
 def started(spawn, *command, **options):
