@@ -135,11 +135,24 @@ static void interruption_note(int signo)
 		interruption = signo;
 }
 
+/* What nohup or a shell's & has made ignored stays so. */
+static void ending_signals_handle(sighandler_t handler)
+{
+	struct sigaction before;
+
+	for (size_t at = 0; at < G_N_ELEMENTS(ending_signals); at++)
+		if (!sigaction(ending_signals[at], NULL, &before) && before.sa_handler != SIG_IGN)
+			signal(ending_signals[at], handler);
+}
+
 void interruption_arm(void)
 {
-	signals_reset();
-	for (size_t at = 0; at < G_N_ELEMENTS(ending_signals); at++)
-		signal(ending_signals[at], interruption_note);
+	sigset_t none;
+
+	ending_signals_handle(interruption_note);
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 int interruption_signal(void)
@@ -182,7 +195,7 @@ bool interruptible_wait(pid_t pid)
 
 void interruption_disarm(void)
 {
-	signals_reset();
+	ending_signals_handle(SIG_DFL);
 	if (interruption)
 		raise(interruption);
 }

@@ -33,7 +33,7 @@ char *memory_file_text(int fd);
 char *child_output(const char *const *arguments, GError **error);
 
 /*
- * Resets the mask and every disposition. From then on SIGINT, SIGTERM and SIGHUP only cut short
+ * Clears the mask. From then on SIGINT, SIGTERM and SIGHUP, unless ignored, only cut short
  * `interruptible_poll`, so that the runner can clean up before it ends.
  */
 void interruption_arm(void);

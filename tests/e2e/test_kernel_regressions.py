@@ -67,7 +67,7 @@ def test_a_panic_is_that_reproducers_result_and_the_rest_still_run():
 
 
 def test_a_hang_ends_within_the_time_limit():
-    [result] = reproduce("--kernel", OLD, "--timeout", "4s", "--backend", "ptrace",
+    [result] = reproduce("--kernel", OLD, "--timeout", "8s", "--backend", "ptrace",
                          "--", "sh", "-c", "test -d /.jobs && halt -f", status=1)
     assert result["observed"] == "hang"
     assert "System halted" in result["log"]

@@ -108,3 +108,11 @@ def test_interruption_leaves_no_process_and_no_file(spawn, scratch):
     assert runner.wait() == -signal.SIGTERM
     assert process_state(int(pathlib.Path("pid").read_text())) is None
     assert not os.listdir("tmp")
+
+
+def test_nohup_keeps_a_run_going(spawn):
+    os.mkfifo("gate")
+    runner = spawn("nohup", SIGWATCH, "reproduce", "--", "sh", "-c", "cat gate")
+    with open("gate", "w"):
+        runner.send_signal(signal.SIGHUP)
+    assert runner.wait() == 0
