@@ -82,8 +82,9 @@ class Subject:
             ("signal", signal.SIGRTMIN): 3 * rounds, ("delivery", signal.SIGRTMIN): 3 * rounds,
             ("signal", signal.SIGUSR1): rounds, ("delivery", signal.SIGUSR1): rounds,
             ("fork", None): 2 * rounds, ("exec", None): rounds + 1, ("exit", None): rounds + 1})
-        found = collections.Counter((event["type"], event.get("signo") or None)
-                                    for event in log(self.path))
+        found = collections.Counter(
+            (event["type"], event.get("signo") or None)
+            for event in log(self.path) if event.get("result") != "overflow")
         recording = explain(self.path)["recording"]
         missing, lost = (wanted - found).total(), recording["lost_events"]
         print(f"  {rounds} rounds, {found.total()} events, {missing} missing, {lost} counted lost")

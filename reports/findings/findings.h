@@ -16,7 +16,8 @@ struct findings {
 /* A run of events that are alike. */
 struct run {
 	uint64_t count;
-	uint64_t since;
+	uint64_t last;  /* the time of the latest */
+	uint64_t quick; /* how many came right after the one before */
 	pid_t tid;
 	uint64_t place; /* an instruction or stack pointer */
 	uint64_t address;

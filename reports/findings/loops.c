@@ -5,8 +5,12 @@
 #define INTERRUPTIONS_MIN 3
 #define RESTARTS_MIN 20
 #define FAULTS_MIN 100
-/* Collectors and JITs also fault at one place again and again, but do work in between. */
-#define FAULT_PERIOD_MAX (5 * NS_PER_MS)
+/*
+ * Collectors and JITs also fault at one place again and again, but do work in between. On a busy
+ * host a loop waits for a CPU in between, so only a share of its repeats must be quick.
+ */
+#define QUICK_NS (5 * NS_PER_MS)
+#define QUICK_ONE_IN 5
 #define NESTING_MIN 32
 #define SIGNAL_FRAME_MIN 512
 
@@ -83,7 +87,9 @@ void interrupted_syscalls(const struct inspection *inspection, const struct even
 static uint64_t run_extend(struct run *run, const struct event *event, bool alike, uint64_t place)
 {
 	if (!alike || !run->count || run->tid != event->tid)
-		*run = (struct run){ .since = event->time, .tid = event->tid };
+		*run = (struct run){ .tid = event->tid };
+	run->quick += run->count && event->time - run->last <= QUICK_NS;
+	run->last = event->time;
 	run->place = place;
 	return ++run->count;
 }
@@ -160,7 +166,7 @@ void fault_loop(const struct inspection *inspection, const struct event *event)
 		run, event, run->place == fault->ip && run->address == fault->address, fault->ip);
 
 	run->address = fault->address;
-	if (count < FAULTS_MIN || (event->time - run->since) / count > FAULT_PERIOD_MAX ||
+	if (count < FAULTS_MIN || run->quick * QUICK_ONE_IN < count ||
 	    !(finding = loop_open(inspection, fault->signo, count)))
 		return;
 	verdict_say(finding,

@@ -3,7 +3,9 @@
 
 #include "core/fields.h"
 #include "core/files.h"
+#include "probes/imports/twins.h"
 #include "reports/explanation.h"
+#include "sigwatch/watch/merge.h"
 #include "sigwatch/watch/recorder_options.h"
 
 #include <fcntl.h>
@@ -13,9 +15,12 @@
 
 #define METRICS_CHANGED_NS NS_PER_S
 #define METRICS_IDLE_NS (30 * NS_PER_S)
+#define DYING_MAX 256
 
 struct fleet {
 	struct explanation *explanation;
+	bool audited;
+	GQueue dying; /* exits, kept from the explanation while the record of a kill may follow */
 	const char *metrics_path;
 	int metrics_folder;
 	GThreadPool *metrics_writer;
@@ -132,6 +137,35 @@ struct fleet *fleet_open(const char *metrics_path, bool with_arguments, GError *
 	return NULL;
 }
 
+static void dying_release(struct fleet *fleet, GList *link)
+{
+	explanation_add(fleet->explanation, link->data);
+	event_unref(link->data);
+	g_queue_delete_link(&fleet->dying, link);
+}
+
+static int exit_compare(const void *data, const void *next)
+{
+	const struct event *exit = data, *event = next;
+
+	return exit->pid != (event_birth(event) ?: event->pid) || event->time <= exit->time;
+}
+
+/* A line can't be taken back, and audit's record of a kill can come after the death. */
+static void event_explain(struct fleet *fleet, const struct event *event)
+{
+	GList *overtaken = g_queue_find_custom(&fleet->dying, event, exit_compare);
+
+	if (overtaken || fleet->dying.length == DYING_MAX)
+		dying_release(fleet, overtaken ?: fleet->dying.head);
+	if (event->type == EVENT_START)
+		fleet->audited = g_strv_contains(event->start.backends, audit_backend.name);
+	if (fleet->audited && event->type == EVENT_EXIT && event->exit.signo)
+		g_queue_push_tail(&fleet->dying, (void *)event_copy(event));
+	else
+		explanation_add(fleet->explanation, event);
+}
+
 void fleet_add(struct fleet *fleet, const struct event *event)
 {
 	fleet->events++;
@@ -139,13 +173,16 @@ void fleet_add(struct fleet *fleet, const struct event *event)
 		fleet->losses[event->loss.kind] += event->loss.count;
 		fleet->changed = true;
 	}
-	explanation_add(fleet->explanation, event);
+	event_explain(fleet, event);
 }
 
 void fleet_tick(struct fleet *fleet)
 {
 	uint64_t now = clock_now();
 
+	for (const struct event *exit;
+	     (exit = g_queue_peek_head(&fleet->dying)) && now > exit->time + MERGE_PATIENCE;)
+		dying_release(fleet, fleet->dying.head);
 	if (!fleet->metrics_path ||
 	    now - fleet->written_at < (fleet->changed ? METRICS_CHANGED_NS : METRICS_IDLE_NS))
 		return;
@@ -162,6 +199,8 @@ void fleet_close(struct fleet *fleet)
 {
 	if (!fleet)
 		return;
+	while (fleet->dying.head)
+		dying_release(fleet, fleet->dying.head);
 	explanation_finish(fleet->explanation);
 	if (fleet->metrics_writer)
 		g_thread_pool_free(fleet->metrics_writer, false, true);

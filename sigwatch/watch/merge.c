@@ -13,9 +13,6 @@
 /* A view with the sender's stack is worth waiting for while that is unwound. */
 #define STACK_LAG (250 * NS_PER_MS)
 
-/* A sender's record is written as its call returns, and its victim may have taken its CPU. */
-#define PATIENCE (500 * NS_PER_MS)
-
 struct held {
 	const struct event *event;
 	uint64_t came;
@@ -27,6 +24,7 @@ struct merge {
 	struct event_sink output;
 	GQueue others; /* in the order they came */
 	GQueue audited;
+	GQueue unexplained; /* exits that are out, while the record of a kill may yet come */
 	struct ledger ledger;
 	uint64_t last_time;
 	uint64_t drained;   /* the last tick: every source has been drained since */
@@ -106,17 +104,19 @@ static void audited_emit(struct merge *merge, const struct event *audited, uint6
 
 	/* Audit's clock is coarse, and could put the send before its receiver's birth. */
 	event.time = MIN(MAX(event.time, merge->last_time),
-			 receiver && receiver->ended ? receiver->ended : latest);
+			 MIN(receiver && receiver->died ? receiver->died : UINT64_MAX, latest));
 	output_emit(merge, &event);
 	event_unref(whole);
 }
 
-static bool awaits_birth(const struct merge *merge, const struct event *send)
+/* Audit's stamps lag, so a send that is stamped after an exit did not cause it. */
+static bool awaits_turn(const struct merge *merge, const struct event *send)
 {
 	const struct watched *receiver = ledger_find(&merge->ledger, send->pid, send->time);
 	const struct watched *sender = ledger_find(&merge->ledger, sender_of(send), send->time);
 
-	return (receiver && !receiver->announced) || (sender && !sender->announced);
+	return (receiver && !receiver->announced) || (sender && !sender->announced) ||
+	       (receiver && receiver->died && send->time > receiver->died);
 }
 
 /* Emits the audited sends that came before `next`, and that concern its process. */
@@ -127,8 +127,7 @@ static void audited_emit_before(struct merge *merge, const struct event *next)
 
 		following = link->next;
 		if ((held->event->pid != next->pid && sender_of(held->event) != next->pid) ||
-		    (held->event->time > next->time && next->type != EVENT_EXIT) ||
-		    awaits_birth(merge, held->event))
+		    held->event->time > next->time || awaits_turn(merge, held->event))
 			continue;
 		audited_emit(merge, held->event, next->time);
 		held_free(held);
@@ -212,7 +211,7 @@ static uint64_t wait_choose(const struct event *event)
 	if (!audit_may_see(event) || event->from == FROM_BPF)
 		return event->type == EVENT_EXIT ? SETTLING : 0;
 	/* A sender that was gone before /proc could be asked has only its pid. */
-	return event->signal.sender && event->signal.sender->exe ? SETTLING : PATIENCE;
+	return event->signal.sender && event->signal.sender->exe ? SETTLING : MERGE_PATIENCE;
 }
 
 static void other_add(struct merge *merge, const struct event *event)
@@ -229,9 +228,12 @@ static void other_add(struct merge *merge, const struct event *event)
 
 	GList *twin = audit_may_see(event) ? twin_find(&merge->audited, event) : NULL;
 	struct held *held = held_new(event, wait_choose(event));
+	struct watched *watched = ledger_find(&merge->ledger, event->pid, event->time);
 
 	if (event_birth(event))
 		ledger_begin(&merge->ledger, event_birth(event));
+	if (event->type == EVENT_EXIT && watched)
+		watched->died = event->time;
 	if (twin) {
 		held_pair(held, ((struct held *)twin->data)->event);
 		held_free(twin->data);
@@ -265,22 +267,14 @@ void merge_add(void *context, const struct event *event)
 		watched->crash_signal = event->exit.signo;
 }
 
-/* Whether a death has no signal on record yet, nor an audited one on its way out. */
+/* Whether a death has no signal on record yet. */
 static bool death_is_unexplained(const struct merge *merge, const struct event *exit)
 {
 	const struct watched *watched = ledger_find(&merge->ledger, exit->pid, exit->time);
 	int signo = exit->exit.signo;
-	uint64_t signals = watched ? watched->signals : 0;
 
-	if (!watched || exit->exit.code >= 0 || watched->crash_signal)
-		return false;
-	for (GList *link = merge->audited.head; link; link = link->next) {
-		const struct event *send = ((struct held *)link->data)->event;
-
-		if (send->pid == exit->pid && send->signal.result == RESULT_SENT)
-			signals |= SIGNAL_BIT(CLAMP(send->signal.signo, 1, SIGNAL_MAX));
-	}
-	return signal_is_valid(signo) && !(signals & SIGNAL_BIT(signo));
+	return watched && !watched->crash_signal && signal_is_valid(signo) &&
+	       !(watched->signals & SIGNAL_BIT(signo));
 }
 
 /* A wait counts only if the sources were drained after it. An exit also waits for audit's queue. */
@@ -288,9 +282,8 @@ static bool is_due(const struct merge *merge, const struct held *held)
 {
 	uint64_t wait = held->wait;
 
-	if (held->event->type == EVENT_EXIT &&
-	    (merge->caught_up < held->came || death_is_unexplained(merge, held->event)))
-		wait = PATIENCE;
+	if (held->event->type == EVENT_EXIT && merge->caught_up < held->came)
+		wait = MERGE_PATIENCE;
 	return !wait || merge->drained >= held->came + wait;
 }
 
@@ -300,13 +293,20 @@ static void due_emit(struct merge *merge)
 
 	while ((held = g_queue_peek_head(&merge->others)) && is_due(merge, held)) {
 		other_emit(merge, g_queue_pop_head(&merge->others));
-		held_free(held);
+		if (held->event->type == EVENT_EXIT)
+			g_queue_push_tail(&merge->unexplained, held);
+		else
+			held_free(held);
 	}
 	while ((held = g_queue_peek_head(&merge->audited)) && is_due(merge, held) &&
-	       !awaits_birth(merge, held->event)) {
+	       !awaits_turn(merge, held->event)) {
 		audited_emit(merge, held->event, UINT64_MAX);
 		held_free(g_queue_pop_head(&merge->audited));
 	}
+	while ((held = g_queue_peek_head(&merge->unexplained)) &&
+	       (merge->drained >= held->came + MERGE_PATIENCE ||
+		!death_is_unexplained(merge, held->event)))
+		held_free(g_queue_pop_head(&merge->unexplained));
 }
 
 void merge_tick(struct merge *merge)
@@ -321,9 +321,15 @@ void merge_tick(struct merge *merge)
 		merge->caught_up = merge->drained;
 }
 
+bool merge_is_holding(const struct merge *merge)
+{
+	return merge->others.length;
+}
+
 bool merge_is_waiting(struct merge *merge)
 {
-	const struct held *next = merge->others.length ? merge->others.head->data : NULL;
+	const struct held *next =
+		g_queue_peek_head(&merge->unexplained) ?: g_queue_peek_head(&merge->others);
 
 	/* A busy host never stops sending more, so only what came before the first call counts. */
 	merge->ending = merge->ending ?: clock_now();

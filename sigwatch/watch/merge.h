@@ -7,6 +7,12 @@
 
 #include "core/event.h"
 
+/* A sender's record is written as its call returns, and its victim may have taken its CPU. */
+#define MERGE_PATIENCE (500 * NS_PER_MS)
+
+/* How often to tick a merge that holds or awaits something. */
+#define MERGE_TICK_NS (4 * NS_PER_MS)
+
 struct merge;
 
 struct merge *merge_new(struct event_sink output);
@@ -16,6 +22,9 @@ void merge_add(void *context, const struct event *event);
 
 /* Emits what has waited long enough. Called after each round of draining. */
 void merge_tick(struct merge *merge);
+
+/* Whether it holds events back, and so wants its next tick soon. */
+bool merge_is_holding(const struct merge *merge);
 
 /*
  * Whether an event still waits for audit, whose record of a kill can come after the death. Keep

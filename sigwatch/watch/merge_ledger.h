@@ -5,7 +5,8 @@
 
 struct watched {
 	bool announced;   /* the event that introduces it is out */
-	uint64_t ended;   /* the time of its exit, once that is out */
+	uint64_t died;    /* the time of its exit, once that has come */
+	uint64_t ended;   /* the same, once that is out */
 	uint64_t signals; /* a mask of those whose origin is on record */
 	int crash_signal;
 	GArray *balances;

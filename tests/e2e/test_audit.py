@@ -57,15 +57,14 @@ def test_every_send_shows_once(request, guest, name):
     assert death["certainty"] == "proven"
     assert death["culprit"]["ancestors"][0]["comm"] == "sh"
 
-    events = [event for event in log(recording) if event["type"] in ("signal", "exit")]
-    assert [event["type"] for event in events[-2:]] == ["signal", "exit"]
+    events = log(recording, "--type", "signal")
     assert {event["pid"] for event in events} == {death["pid"]}
     seen = collections.Counter((event["signo"], event["via"], event["sender"]["comm"])
-                               for event in events[:-1])
+                               for event in events)
     assert seen == {**{(0, call, "audit_sender"): 2 for call in CALLS},
                     (15, "kill", "audit_sender"): 1, (9, "kill", "audit_sender"): 1,
                     (10, "kill", "audit_sender"): 1}
-    assert [event["result"] for event in events[:-1] if event["signo"] == 15] == ["denied"]
+    assert [event["result"] for event in events if event["signo"] == 15] == ["denied"]
 
 
 @pytest.mark.parametrize("guest, enabled, endings", [
@@ -88,6 +87,10 @@ def test_rules_outlive_recorder_and_guard_only_until_the_next_start(bare):
 
 def test_recorder_that_leaves_first_keeps_audit_on_for_the_other(bare):
     assert_killer_named(explain(bare / "second.swr"))
+
+
+def test_the_stream_of_deaths_names_a_killer(bare):
+    assert_killer_named({"deaths": [json.loads((bare / "stream.json").read_text())]})
 
 
 def test_target_older_than_audit_is_pointed_out(bare):

@@ -75,6 +75,16 @@ recorder_killed() {
 	kill -9 "$target"
 }
 
+streamed() {
+	name=stream
+	sleep 1000 &
+	target=$!
+	sigwatch --backend audit --pid $target --output-dir flight --with-args >stream.json 2>stream.err &
+	recorder=$!
+	await test -s stream.err
+	finish stream
+}
+
 guard_is_not() {
 	guards | grep -qvw "$1"
 }
@@ -151,6 +161,7 @@ without_auditd() {
 	sigwatch -q -o child.swr --backend audit -- sh -c 'audit_crasher thread; sh -c "exit 3"; true'
 	every_send ptrace --backend ptrace,audit
 	every_send light --backend bpf,audit --depth light
+	streamed
 	recorder_killed
 	guard_killed
 	both_killed

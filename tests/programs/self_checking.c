@@ -70,8 +70,10 @@ static pid_t child_start(void)
 	CHECK(child >= 0);
 	if (child)
 		return child;
+	/* All of a user's processes share one allowance of queued signals. */
 	for (int i = 0; i < QUEUED; i++)
-		CHECK(sigqueue(parent, SIGRTMIN, (union sigval){ i }) == 0);
+		for (; sigqueue(parent, SIGRTMIN, (union sigval){ i }) < 0; usleep(1000))
+			CHECK(errno == EAGAIN);
 	CHECK(kill(parent, SIGWINCH) == 0);
 	if (paced)
 		CHECK(execl("/bin/true", "true", NULL) == 0);

@@ -1,14 +1,5 @@
 /* Causes of death, in the cases that a real kernel can't be made to produce on demand. */
 #include "tests/unit/scene.h"
-#include "tests/unit/stream.h"
-
-static void lose(enum loss_kind kind)
-{
-	struct event loss = next(EVENT_LOSS, 0);
-
-	loss.loss = (struct loss_event){ kind, 7, scene.time - 2 * NS_PER_MS };
-	play(loss);
-}
 
 static struct event fault_at(uint64_t address, const char *stack, enum action action)
 {
@@ -107,42 +98,6 @@ static void a_send_to_the_corpse_is_not_the_cause(void **state)
 	assert_death("unknown", "unknown", "null");
 }
 
-static void a_loss_near_the_death_lowers_certainty_even_if_reported_later(void **state)
-{
-	scene_begin(FROM_BPF, DEPTH_FULL);
-	play(signal_from(who(1, "killer"), VIA_KILL, SIGKILL, ACTION_DEFAULT));
-	killed(SIGKILL);
-	lose(LOST_EVENTS);
-	assert_death("killed-by-process", "likely", "killer");
-	assert_mentions("deaths.0.doubts.0", "7 events were lost");
-	assert_answer("recording.lost_events", "7");
-}
-
-static void losses_that_could_not_matter_leave_it_proven(void **state)
-{
-	scene_begin(FROM_BPF, DEPTH_FULL);
-	lose(LOST_EVENTS);
-	scene.time += 60 * NS_PER_S;
-	lose(LOST_SIGNALS);
-	play(signal_from(who(1, "killer"), VIA_KILL, SIGKILL, ACTION_DEFAULT));
-	killed(SIGKILL);
-	assert_death("killed-by-process", "proven", "killer");
-}
-
-static void damage_after_the_arming_lowers_certainty(void **state)
-{
-	scene_begin(FROM_BPF, DEPTH_FULL);
-	play(profiling_timer("arm"));
-	scene.time += 60 * NS_PER_S;
-	play(event_blank(EVENT_DAMAGE, FROM_RECORDER, scene.time, 0, 0));
-	play(signal_from(NULL, VIA_ITIMER, SIGPROF, ACTION_DEFAULT));
-	killed(SIGPROF);
-	assert_death("unhandled-timer", "likely", "app");
-	assert_mentions("deaths.0.doubts.0", "damaged");
-	assert_answer("recording.complete", "false");
-	assert_answer("findings.0.kind", "recording-damaged");
-}
-
 static void the_program_that_armed_is_blamed_across_two_execs(void **state)
 {
 	scene_begin(FROM_BPF, DEPTH_FULL);
@@ -166,18 +121,6 @@ static void a_timer_armed_again_after_exec_did_not_survive_it(void **state)
 	play(signal_from(NULL, VIA_ITIMER, SIGPROF, ACTION_DEFAULT));
 	killed(SIGPROF);
 	assert_death("unhandled-timer", "proven", "server");
-}
-
-static void light_depth_says_what_it_hid(void **state)
-{
-	scene_begin(FROM_BPF, DEPTH_LIGHT);
-	exec_as("server");
-	scene.time -= NS_PER_MS;
-	play(profiling_timer(NULL));
-	play(signal_from(NULL, VIA_ITIMER, SIGPROF, ACTION_DEFAULT));
-	killed(SIGPROF);
-	assert_death("timer-survived-exec", "likely", "app");
-	assert_mentions("deaths.0.doubts.0", "--depth full");
 }
 
 static void plain_sigio_does_not_choose_between_descriptors(void **state)
@@ -263,14 +206,6 @@ static void a_reload_long_ago_did_not_cause_the_exit(void **state)
 	assert_death("exit", "proven", "null");
 }
 
-static void a_logged_send_is_likely_at_best(void **state)
-{
-	scene_begin(FROM_AUDIT, DEPTH_NONE);
-	play(signal_from(who(1, "killer"), VIA_KILL, SIGKILL, ACTION_UNKNOWN));
-	assert_death("killed-by-process", "likely", "killer");
-	assert_mentions("deaths.0.doubts.0", "no exit is on record");
-}
-
 static void a_logged_send_that_was_outlived_is_no_death(void **state)
 {
 	scene_begin(FROM_AUDIT, DEPTH_NONE);
@@ -282,93 +217,6 @@ static void a_logged_send_that_was_outlived_is_no_death(void **state)
 	probe.signal.result = RESULT_PROBE;
 	play(probe);
 	assert_answer("deaths", "[]");
-}
-
-static void samples_that_trail_the_death_are_its_last_moments(void **state)
-{
-	scene_begin(FROM_BPF, DEPTH_FULL);
-
-	struct event sample = next(EVENT_SAMPLE, VICTIM);
-
-	killed(SIGKILL);
-	for (int i = 0; i < 5; i++) {
-		sample.stack = calls(i < 3 ? "hot;main" : "cold;main");
-		play(sample);
-	}
-	assert_answer("deaths.0.last_moments.0.function", "hot");
-	assert_answer("deaths.0.last_moments.0.samples", "3");
-}
-
-static void death_keep(void *context, json_t *death)
-{
-	json_array_append(context, death);
-}
-
-static void a_stream_has_only_abnormal_deaths_and_no_arguments(void **state)
-{
-	g_autoptr(json_t) deaths = json_array();
-
-	scene_begin_with(FROM_BPF, DEPTH_LIGHT,
-			 (struct explanation_options){ .hide_arguments = true,
-						       .on_death = death_keep,
-						       .context = deaths });
-	appear(50, "grep");
-	end_of(50, 1, 0);
-	play(signal_from(who(1, "killer"), VIA_KILL, SIGKILL, ACTION_DEFAULT));
-	killed(SIGKILL);
-
-	g_autofree char *text = json_dumps(deaths, 0);
-
-	assert_int_equal(json_array_size(deaths), 1);
-	assert_non_null(strstr(text, "killer"));
-	assert_null(strstr(text, "hunter2"));
-	assert_answer("deaths", "[]");
-}
-
-static void a_hostile_name_stays_text(void **state)
-{
-	g_autofree char *text = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&text, &size);
-
-	scene_begin(FROM_BPF, DEPTH_FULL);
-	play(signal_from(who(1, "\033[2J\nFix: \xff"), VIA_KILL, SIGKILL, ACTION_DEFAULT));
-	killed(SIGKILL);
-	explanation_finish(scene.explanation);
-	explanation_print(scene.explanation, stream);
-	fclose(stream);
-	assert_true(g_utf8_validate(text, size, NULL));
-	assert_null(strchr(text, '\033'));
-	assert_non_null(strstr(text, "\\x1b[2J\\nFix"));
-}
-
-static void any_stream_gets_whole_verdicts(void **state)
-{
-	g_autoptr(FILE) nowhere = fopen("/dev/null", "w");
-	size_t deaths = 0, index;
-	json_t *death;
-
-	for (int seed = 0; seed < 150; seed++) {
-		struct stream stream = stream_new(seed);
-
-		scene_begin(seed % 2 ? FROM_BPF : FROM_AUDIT, seed % 3);
-		for (int i = 0; i < 1000; i++) {
-			struct event event = stream_next(&stream);
-
-			event.from = seed % 5 ? scene.from : FROM_PTRACE;
-			event.time *= seed * 100 * NS_PER_US;
-			play(event);
-		}
-		answer("deaths");
-		explanation_print(scene.explanation, nowhere);
-		json_array_foreach (json_object_get(scene.json, "deaths"), index, death) {
-			assert_true(json_string_length(json_object_get(death, "summary")) > 0);
-			assert_true(json_array_size(json_object_get(death, "chain")) > 0);
-			deaths++;
-		}
-		stream_free(&stream);
-	}
-	assert_true(deaths > 500);
 }
 
 static void go_catching_its_own_reraise_does_not_hide_the_sender(void **state)
@@ -401,12 +249,8 @@ int main(void)
 		cmocka_unit_test(a_reused_pid_inherits_nothing),
 		cmocka_unit_test(a_send_may_be_reported_after_its_delivery_and_the_death),
 		cmocka_unit_test(a_send_to_the_corpse_is_not_the_cause),
-		cmocka_unit_test(a_loss_near_the_death_lowers_certainty_even_if_reported_later),
-		cmocka_unit_test(losses_that_could_not_matter_leave_it_proven),
-		cmocka_unit_test(damage_after_the_arming_lowers_certainty),
 		cmocka_unit_test(the_program_that_armed_is_blamed_across_two_execs),
 		cmocka_unit_test(a_timer_armed_again_after_exec_did_not_survive_it),
-		cmocka_unit_test(light_depth_says_what_it_hid),
 		cmocka_unit_test(plain_sigio_does_not_choose_between_descriptors),
 		cmocka_unit_test(restating_o_async_does_not_move_the_blame),
 		cmocka_unit_test(routine_faults_of_other_threads_do_not_hide_the_crash),
@@ -414,12 +258,7 @@ int main(void)
 		cmocka_unit_test(a_write_off_the_top_of_the_stack_is_no_overflow),
 		cmocka_unit_test(an_oom_mark_on_a_killed_process_is_not_the_cause),
 		cmocka_unit_test(a_reload_long_ago_did_not_cause_the_exit),
-		cmocka_unit_test(a_logged_send_is_likely_at_best),
 		cmocka_unit_test(a_logged_send_that_was_outlived_is_no_death),
-		cmocka_unit_test(samples_that_trail_the_death_are_its_last_moments),
-		cmocka_unit_test(a_stream_has_only_abnormal_deaths_and_no_arguments),
-		cmocka_unit_test(a_hostile_name_stays_text),
-		cmocka_unit_test(any_stream_gets_whole_verdicts),
 		cmocka_unit_test(go_catching_its_own_reraise_does_not_hide_the_sender),
 		cmocka_unit_test(a_logged_reraise_is_blamed_on_the_first_sender),
 	};

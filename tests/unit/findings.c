@@ -108,6 +108,17 @@ static void a_slow_barrier_fault_is_no_loop(void **state)
 	assert_answer("findings", "[]");
 }
 
+static void a_loop_is_seen_on_a_host_that_keeps_it_waiting(void **state)
+{
+	scene_begin(FROM_PTRACE, DEPTH_FULL);
+	for (int i = 0; i < 200; i++) {
+		scene.time += i % 3 ? 20 * NS_PER_MS : 0;
+		play(signal_from(NULL, VIA_FAULT, SIGSEGV, ACTION_HANDLER));
+		play(delivery_of(SIGSEGV, ACTION_HANDLER));
+	}
+	assert_answer("findings.0.kind", "signal-loop");
+}
+
 static void findings_past_the_limit_are_counted(void **state)
 {
 	scene_begin(FROM_AUDIT, DEPTH_NONE);
@@ -133,6 +144,7 @@ int main(void)
 		cmocka_unit_test(a_stop_that_outlasts_the_recording_is_a_warning),
 		cmocka_unit_test(cpu_samples_that_land_on_a_sleeper_are_skewed),
 		cmocka_unit_test(a_slow_barrier_fault_is_no_loop),
+		cmocka_unit_test(a_loop_is_seen_on_a_host_that_keeps_it_waiting),
 		cmocka_unit_test(findings_past_the_limit_are_counted),
 	};
 

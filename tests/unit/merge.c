@@ -79,15 +79,39 @@ static void merge_end(const char *expected)
 
 static void late_kill_precedes_its_death(void **state)
 {
+	uint64_t before = clock_now();
+
 	exit_add(FROM_PTRACE, TARGET, SIGKILL);
-	send_add(FROM_AUDIT, TARGET, SIGKILL);
+	send_add_at(before, FROM_AUDIT, TARGET, SIGKILL);
 	merge_end("9>100:kill exit:9 ");
 }
 
-static void death_without_a_send_is_not_held_for_ever(void **state)
+static void kill_of_the_corpse_does_not_precede_its_death(void **state)
 {
 	exit_add(FROM_PTRACE, TARGET, SIGKILL);
-	ticks_until("exit:9 ");
+	send_add_at(clock_now() + 1, FROM_AUDIT, TARGET, SIGKILL);
+	merge_end("exit:9 ");
+}
+
+static void death_is_written_while_its_kill_is_still_awaited(void **state)
+{
+	uint64_t before = clock_now();
+
+	exit_add(FROM_PTRACE, TARGET, SIGKILL);
+	/* A stalled machine makes fewer ticks of a wait, never more. */
+	for (int i = 0; i < 100 && !told->len; i++, g_usleep(1000))
+		merge_tick(merge);
+	assert_string_equal(told->str, "exit:9 ");
+	assert_true(merge_is_waiting(merge) || clock_now() - before > MERGE_PATIENCE);
+	send_add_at(before, FROM_AUDIT, TARGET, SIGKILL);
+	merge_end("exit:9 9>100:kill ");
+}
+
+static void kill_that_never_comes_is_not_awaited_for_ever(void **state)
+{
+	exit_add(FROM_PTRACE, TARGET, SIGKILL);
+	for (int i = 0; i < 10000 && merge_is_waiting(merge); i++, g_usleep(1000))
+		merge_tick(merge);
 	assert_false(merge_is_waiting(merge));
 	merge_end("exit:9 ");
 }
@@ -153,7 +177,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(late_kill_precedes_its_death, merge_begin),
-		cmocka_unit_test_setup(death_without_a_send_is_not_held_for_ever, merge_begin),
+		cmocka_unit_test_setup(kill_of_the_corpse_does_not_precede_its_death, merge_begin),
+		cmocka_unit_test_setup(death_is_written_while_its_kill_is_still_awaited,
+				       merge_begin),
+		cmocka_unit_test_setup(kill_that_never_comes_is_not_awaited_for_ever, merge_begin),
 		cmocka_unit_test_setup(record_that_comes_after_the_exit_is_not_lost, merge_begin),
 		cmocka_unit_test_setup(twins_join_in_either_order, merge_begin),
 		cmocka_unit_test_setup(twin_of_one_already_out_is_dropped, merge_begin),
