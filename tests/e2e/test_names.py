@@ -165,3 +165,14 @@ def test_rust_is_demangled(program):
          if " t _" in line or " T _" in line])}
     assert {"busy::shelf::churn", "std::rt::lang_start_internal"} <= names
     assert [name for name in names if name.startswith(("_ZN", "_R"))] == []
+
+
+@pytest.mark.parametrize("mangled, name", [
+    ("_RNvCs1FG0abc_4shop6DGRAMS", "shop::DGRAMS"),
+    ("_RINvC4shop3putFG_EuE", "shop::put::<for<'a> fn()>"),
+    ("_RNvXINvC1a1bFGzzzzzzzzzz_EuEuNvC1a1c1d", None)], ids=["lookalikes", "one", "quintillions"])
+def test_rust_lifetimes(original, mangled, name):
+    run("objcopy", f"--redefine-sym=hidden_leaf={mangled}", original, "shapes")
+    found = run("prlimit", "--cpu=10", TOOLS / "name_addresses", os.path.abspath("shapes"),
+                build_id(original), addresses(original, "hidden_leaf")[0])
+    assert found.stdout.split("\t")[0] == (name or mangled)
