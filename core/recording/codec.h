@@ -24,3 +24,7 @@ void decoder_free(struct decoder *decoder);
 
 /* Emits a block's events. After false, for a malformed block, the decoder is of no more use. */
 bool decoder_run(struct decoder *decoder, const void *block, size_t size, struct event_sink sink);
+
+/* The same, but it takes its work, in bytes handled, from `*allowance`, and stops below 0. */
+bool decoder_run_within(struct decoder *decoder, const void *block, size_t size,
+			struct event_sink sink, int64_t *allowance);

@@ -10,15 +10,18 @@
 /* What a dictionary entry costs beside its text. */
 #define ENTRY_BYTES 64
 
+/* The work of handling an event, as that of hashing or copying so many bytes. */
+#define EVENT_WORK 1024
+
 struct cursor {
 	const uint8_t *at;
 	const uint8_t *end;
 };
 
 struct node {
-	const struct node *caller;
 	const struct frame *frame;
 	const struct stack *stack;
+	uint32_t caller; /* counted from 1 */
 	uint32_t depth;
 };
 
@@ -29,17 +32,25 @@ struct decoder {
 	/* The last event of each type, whose fields stand until changed. */
 	struct event last[EVENT_TYPE_COUNT];
 	uint64_t last_stacks[EVENT_TYPE_COUNT];
-	GPtrArray *strings, *lists, *modules, *frames, *nodes, *identities;
+	uint32_t field_sizes[EVENT_TYPE_COUNT][FIELDS_MAX]; /* of their texts */
+	size_t text_sizes[EVENT_TYPE_COUNT];
+	GPtrArray *strings, *lists, *modules, *frames, *identities;
+	struct node *nodes;
+	uint32_t node_count;
+	uint32_t node_room;
 	struct number_map last_offsets;
 	const struct stack *empty_stacks[STACK_END_COUNT];
 	size_t bytes;
 	size_t cached_frames;
+	int64_t allowance;
 };
 
-static void node_free(void *node)
+static void stacks_forget(struct decoder *decoder)
 {
-	stack_unref(((struct node *)node)->stack);
-	g_free(node);
+	for (size_t i = 0; i < decoder->node_count; i++)
+		if (decoder->nodes[i].stack)
+			stack_unref(g_steal_pointer(&decoder->nodes[i].stack));
+	decoder->cached_frames = 0;
 }
 
 struct decoder *decoder_new(void)
@@ -50,7 +61,6 @@ struct decoder *decoder_new(void)
 	decoder->lists = g_ptr_array_new_with_free_func(g_free);
 	decoder->modules = g_ptr_array_new();
 	decoder->frames = g_ptr_array_new();
-	decoder->nodes = g_ptr_array_new_with_free_func(node_free);
 	decoder->identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_unref);
 	for (int end = 0; end < STACK_END_COUNT; end++)
 		decoder->empty_stacks[end] = stack_new(0, end);
@@ -65,7 +75,8 @@ void decoder_free(struct decoder *decoder)
 	g_ptr_array_unref(decoder->lists);
 	g_ptr_array_unref(decoder->modules);
 	g_ptr_array_unref(decoder->frames);
-	g_ptr_array_unref(decoder->nodes);
+	stacks_forget(decoder);
+	g_free(decoder->nodes);
 	g_ptr_array_unref(decoder->identities);
 	number_map_clear(&decoder->last_offsets);
 	for (int end = 0; end < STACK_END_COUNT; end++)
@@ -79,10 +90,17 @@ static bool require(struct decoder *decoder, bool condition)
 	return !decoder->failed;
 }
 
+static bool spend(struct decoder *decoder, size_t work)
+{
+	decoder->allowance -= work;
+	return require(decoder, decoder->allowance >= 0);
+}
+
 static bool charge(struct decoder *decoder, size_t bytes)
 {
 	decoder->bytes += bytes + ENTRY_BYTES;
-	return require(decoder, decoder->bytes <= DICTIONARY_BYTES_MAX);
+	return spend(decoder, bytes + ENTRY_BYTES) &&
+	       require(decoder, decoder->bytes <= DICTIONARY_BYTES_MAX);
 }
 
 static uint64_t varint_get(struct decoder *decoder, struct cursor *cursor)
@@ -111,14 +129,26 @@ static struct cursor part_get(struct decoder *decoder, struct cursor *cursor)
 	return (struct cursor){ cursor->at - size, cursor->at };
 }
 
+/* Which of `count` entries is meant, counted from 1; or 0. */
+static uint32_t entry_number(struct decoder *decoder, uint32_t count, uint64_t reference)
+{
+	uint64_t index = reference == REFERENCE_NEWEST ? count - 1ULL : reference - REFERENCE_FIRST;
+
+	return reference != REFERENCE_NONE && require(decoder, index < count) ? index + 1 : 0;
+}
+
 static void *entry_find(struct decoder *decoder, GPtrArray *entries, uint64_t reference)
 {
-	uint64_t index =
-		reference == REFERENCE_NEWEST ? entries->len - 1ULL : reference - REFERENCE_FIRST;
+	uint32_t number = entry_number(decoder, entries->len, reference);
 
-	if (reference == REFERENCE_NONE || !require(decoder, index < entries->len))
-		return NULL;
-	return entries->pdata[index];
+	return number ? entries->pdata[number - 1] : NULL;
+}
+
+static struct node *node_find(struct decoder *decoder, uint64_t reference)
+{
+	uint32_t number = entry_number(decoder, decoder->node_count, reference);
+
+	return number ? &decoder->nodes[number - 1] : NULL;
 }
 
 static void *entry_get(struct decoder *decoder, GPtrArray *entries, struct cursor *cursor)
@@ -165,7 +195,7 @@ static const struct frame *frame_get(struct decoder *decoder, struct cursor *bod
 	uint64_t offset = unzigzag(varint_get(decoder, body)) +
 			  number_map_get(&decoder->last_offsets, function);
 
-	if (!require(decoder, module) || !charge(decoder, 0))
+	if (!require(decoder, module) || !charge(decoder, 0) || !spend(decoder, strlen(name ?: "")))
 		return NULL;
 	number_map_set(&decoder->last_offsets, function, offset | 1);
 	frame = frame_intern(module, offset, name);
@@ -175,16 +205,20 @@ static const struct frame *frame_get(struct decoder *decoder, struct cursor *bod
 
 static void stack_define(struct decoder *decoder, struct cursor body)
 {
-	const struct node *caller = entry_get(decoder, decoder->nodes, &body);
+	uint32_t caller = entry_number(decoder, decoder->node_count, varint_get(decoder, &body));
+	uint32_t depth = caller ? decoder->nodes[caller - 1].depth : 0;
 
 	while (body.at < body.end) {
-		struct node node = { caller, frame_get(decoder, &body), NULL,
-				     caller ? caller->depth + 1 : 1 };
+		struct node node = { frame_get(decoder, &body), NULL, caller, ++depth };
 
-		if (!require(decoder, node.depth <= STACK_DEPTH_MAX) || !charge(decoder, 0))
+		if (!require(decoder, depth <= STACK_DEPTH_MAX) || !charge(decoder, 0))
 			return;
-		caller = g_memdup2(&node, sizeof(node));
-		g_ptr_array_add(decoder->nodes, (void *)caller);
+		if (decoder->node_count == decoder->node_room) {
+			decoder->node_room = 2 * decoder->node_room ?: 64;
+			decoder->nodes = g_renew(struct node, decoder->nodes, decoder->node_room);
+		}
+		decoder->nodes[decoder->node_count++] = node;
+		caller = decoder->node_count;
 	}
 }
 
@@ -214,22 +248,12 @@ static void identity_define(struct decoder *decoder, struct cursor body)
 		g_ptr_array_add(decoder->identities, (void *)identity_new(&draft));
 }
 
-static void stacks_forget(struct decoder *decoder)
-{
-	for (size_t i = 0; i < decoder->nodes->len; i++) {
-		struct node *node = decoder->nodes->pdata[i];
-
-		stack_unref(g_steal_pointer(&node->stack));
-	}
-	decoder->cached_frames = 0;
-}
-
 static const struct stack *stack_find(struct decoder *decoder, uint64_t value)
 {
 	if (value-- == REFERENCE_NONE)
 		return NULL;
 
-	struct node *node = entry_find(decoder, decoder->nodes, value >> STACK_END_BITS);
+	struct node *node = node_find(decoder, value >> STACK_END_BITS);
 	enum stack_end end = MIN(value % (1 << STACK_END_BITS), STACK_END_COUNT - 1);
 
 	if (!node)
@@ -243,10 +267,27 @@ static const struct stack *stack_find(struct decoder *decoder, uint64_t value)
 	struct stack *stack = stack_new(node->depth, end);
 	const struct frame **frame = stack->frames;
 
-	for (const struct node *at = node; at; at = at->caller)
-		*frame++ = at->frame;
+	for (uint32_t at = node - decoder->nodes + 1; at; at = decoder->nodes[at - 1].caller)
+		*frame++ = decoder->nodes[at - 1].frame;
 	stack_unref(node->stack);
 	return node->stack = stack;
+}
+
+/* A text that stands unchanged takes no room in a block, but is copied with each event. */
+static void text_decode(struct decoder *decoder, struct event *event, const struct field *field,
+			uint64_t value)
+{
+	bool list = field->kind == FIELD_LIST;
+	const void *text = entry_find(decoder, list ? decoder->lists : decoder->strings, value);
+	uint32_t *size =
+		&decoder->field_sizes[event->type][field - event_schemas[event->type].fields];
+
+	field_set_pointer(event, field, text);
+	decoder->text_sizes[event->type] -= *size;
+	*size = text && !list ? strlen(text) : 0;
+	for (const char *const *word = list ? text : NULL; word && *word; word++)
+		*size += strlen(*word) + ENTRY_BYTES;
+	decoder->text_sizes[event->type] += *size;
 }
 
 static void field_decode(struct decoder *decoder, struct event *event, const struct field *field,
@@ -263,16 +304,14 @@ static void field_decode(struct decoder *decoder, struct event *event, const str
 		field_set_number(event, field, require(decoder, value < field->name_count) * value);
 		break;
 	case FIELD_STRING:
-		field_set_pointer(event, field, entry_find(decoder, decoder->strings, value));
-		break;
 	case FIELD_LIST:
-		field_set_pointer(event, field, entry_find(decoder, decoder->lists, value));
+		text_decode(decoder, event, field, value);
 		break;
 	case FIELD_IDENTITY:
 		field_set_pointer(event, field, entry_find(decoder, decoder->identities, value));
 		break;
 	case FIELD_FRAME:
-		node = entry_find(decoder, decoder->nodes, value);
+		node = node_find(decoder, value);
 		field_set_pointer(event, field, node ? node->frame : NULL);
 		break;
 	case FIELD_STACK:
@@ -307,21 +346,24 @@ static void event_decode(struct decoder *decoder, uint64_t type, struct cursor b
 	event->id = type == EVENT_SAMPLE ? 0 : decoder->id;
 	event->time = type == EVENT_SAMPLE ? decoder->time * NS_PER_US : decoder->time;
 	event->stack = stack_find(decoder, decoder->last_stacks[type]);
-	if (require(decoder, event->stack || type != EVENT_SAMPLE))
+	if (require(decoder, event->stack || type != EVENT_SAMPLE) &&
+	    spend(decoder, decoder->text_sizes[type]))
 		event_emit(sink, event);
 }
 
-bool decoder_run(struct decoder *decoder, const void *block, size_t size, struct event_sink sink)
+bool decoder_run_within(struct decoder *decoder, const void *block, size_t size,
+			struct event_sink sink, int64_t *allowance)
 {
 	struct cursor times = { block, (const uint8_t *)block + size };
 	struct cursor records = part_get(decoder, &times);
 
+	decoder->allowance = *allowance - size;
 	while (records.at < records.end) {
 		uint64_t tag = varint_get(decoder, &records);
 		struct cursor body = part_get(decoder, &records);
 		size_t length = body.end - body.at;
 
-		if (decoder->failed)
+		if (!spend(decoder, tag >= RECORD_EVENT ? EVENT_WORK : 0))
 			break;
 		if (tag >= RECORD_EVENT) {
 			decoder->time += unzigzag(varint_get(decoder, &times));
@@ -340,5 +382,11 @@ bool decoder_run(struct decoder *decoder, const void *block, size_t size, struct
 			identity_define(decoder, body);
 		}
 	}
+	*allowance = decoder->allowance;
 	return !decoder->failed;
+}
+
+bool decoder_run(struct decoder *decoder, const void *block, size_t size, struct event_sink sink)
+{
+	return decoder_run_within(decoder, block, size, sink, &(int64_t){ INT64_MAX });
 }

@@ -1,7 +1,6 @@
 /* Walks a recording's chunks, finds the next sound one after damage, and says what was lost. */
 #include "core/recording/reader.h"
 
-#include "core/files.h"
 #include "core/recording/codec.h"
 #include "core/recording/format.h"
 
@@ -10,6 +9,10 @@
 
 /* How far into a file with a damaged header a chunk may start and still mark it as ours. */
 #define DETECT_WINDOW (1U << 20)
+
+/* The decoders' work, in bytes handled. Real events have times, which take room when compressed. */
+#define WORK_FREE (1LL << 30)
+#define WORK_PER_STORED_BYTE (256LL << 10)
 
 struct stream_reader {
 	ZSTD_DCtx *zstd;
@@ -30,6 +33,7 @@ struct reader {
 	bool ended;
 	uint64_t time;
 	uint64_t recovered;
+	int64_t allowance;
 	/* Damage that is not yet reported, since what follows it may be unreadable too. */
 	struct damage_event damage;
 	bool damage_seen;
@@ -126,8 +130,8 @@ static bool chunk_decode(struct reader *reader, struct stream_reader *stream,
 
 	return !ZSTD_isError(ZSTD_decompressStream(stream->zstd, &output, &input)) &&
 	       input.pos == input.size && output.pos == header->raw_size &&
-	       decoder_run(stream->decoder, output.dst, output.pos,
-			   (struct event_sink){ event_pass, reader });
+	       decoder_run_within(stream->decoder, output.dst, output.pos,
+				  (struct event_sink){ event_pass, reader }, &reader->allowance);
 }
 
 static void chunk_read(struct reader *reader, size_t offset, const struct chunk_header *header)
@@ -160,11 +164,13 @@ static void chunk_read(struct reader *reader, size_t offset, const struct chunk_
 	/* Missing events must be known before later ones are judged; missing samples can wait. */
 	if (header->stream == STREAM_EVENTS && reader->wants_copies)
 		damage_report(reader);
+	reader->allowance += size * WORK_PER_STORED_BYTE;
 	if (reader->parts & (1 << header->stream) &&
 	    !chunk_decode(reader, stream, header, stored)) {
 		stream->in_step = false;
-		damage_note(reader, offset, size,
-			    "a chunk is malformed or past the format's limits");
+		if (reader->allowance >= 0)
+			damage_note(reader, offset, size,
+				    "a chunk is malformed or past the format's limits");
 		return;
 	}
 	reader->recovered += header->count;
@@ -188,6 +194,14 @@ static size_t chunks_read(struct reader *reader, size_t offset)
 			break;
 		if (header.stream < STREAM_COUNT)
 			chunk_read(reader, offset, &header);
+		if (reader->allowance < 0) {
+			damage_report(reader);
+			damage_note(reader, offset, left,
+				    "it expands past the limit of 256 events or 256 KiB for each "
+				    "byte, so the rest is not read");
+			reader->ended = true;
+			return reader->size;
+		}
 		offset += sizeof(header) + header.stored_size;
 	}
 	return offset;
@@ -196,7 +210,9 @@ static size_t chunks_read(struct reader *reader, size_t offset)
 bool recording_parse(const char *path, GBytes *bytes, enum recording_part parts,
 		     struct event_sink sink, GError **error)
 {
-	struct reader reader = { .path = path, .parts = parts, .sink = sink };
+	struct reader reader = {
+		.path = path, .parts = parts, .sink = sink, .allowance = WORK_FREE
+	};
 	struct file_header header;
 	size_t offset = 0;
 
@@ -234,12 +250,4 @@ bool recording_parse(const char *path, GBytes *bytes, enum recording_part parts,
 	}
 	g_byte_array_unref(reader.raw);
 	return true;
-}
-
-bool recording_read(const char *path, enum recording_part parts, struct event_sink sink,
-		    GError **error)
-{
-	g_autoptr(GBytes) bytes = input_load(path, error);
-
-	return bytes && recording_parse(path, bytes, parts, sink, error);
 }

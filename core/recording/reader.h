@@ -19,7 +19,3 @@ bool recording_detect(const void *bytes, size_t size);
  */
 bool recording_parse(const char *path, GBytes *bytes, enum recording_part parts,
 		     struct event_sink sink, GError **error);
-
-/* The same for the file at `path`, or standard input for "-". */
-bool recording_read(const char *path, enum recording_part parts, struct event_sink sink,
-		    GError **error);
