@@ -175,12 +175,12 @@ void cfi_read_eh_frame(struct cfi *cfi, struct elf_file *file)
 	buckets_init(&cfi->buckets, cfi, cfi->index.size / 8, start_of);
 }
 
-static struct span inflate_section(struct cfi *cfi, struct span packed)
+static struct span inflate_section(struct cfi *cfi, struct elf_file *file, struct span packed)
 {
 	Elf64_Chdr header;
 
 	if (!span_copy(packed, 0, &header, sizeof(header)) || header.ch_type != ELFCOMPRESS_ZLIB ||
-	    header.ch_size > ELF_TABLE_SIZE_MAX)
+	    header.ch_size > ELF_TABLE_SIZE_MAX || !elf_file_reserve(file, header.ch_size))
 		return (struct span){};
 
 	uLongf size = header.ch_size;
@@ -198,7 +198,7 @@ void cfi_read_debug_frame(struct cfi *cfi, struct elf_file *file)
 
 	*cfi = (struct cfi){ elf_file_read_section(file, section) };
 	if (section && section->header.sh_flags & SHF_COMPRESSED)
-		cfi->entries = inflate_section(cfi, cfi->entries);
+		cfi->entries = inflate_section(cfi, file, cfi->entries);
 	build_index(cfi, file->header.e_entry);
 }
 

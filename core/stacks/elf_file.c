@@ -1,6 +1,7 @@
 /* The private copy of an ELF file, which libelf and libdw see as a file in memory. */
 #include "core/stacks/elf_file.h"
 
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,17 +9,42 @@
 #define NOTES_SIZE_MAX 65536
 #define SEGMENTS_MAX 256
 
+/* A part of the room is kept for the tables of ordinary binaries. */
+#define SMALL_SIZE (1 << 20)
+#define SMALL_ROOM (256 << 20)
+
+/* What a byte of each may come to, with all that is built from it. */
+#define MEMORY_PER_TABLE_BYTE 2
+#define MEMORY_PER_DWARF_BYTE 32
+
+static atomic_size_t all_reserved, all_dwarf;
+
+bool elf_file_reserve(struct elf_file *file, size_t size)
+{
+	if (all_reserved + size + (size > SMALL_SIZE ? SMALL_ROOM : 0) > ELF_TABLES_SIZE_MAX)
+		return false;
+	all_reserved += size;
+	file->reserved += size;
+	return true;
+}
+
+size_t elf_files_memory(void)
+{
+	return MEMORY_PER_TABLE_BYTE * all_reserved + MEMORY_PER_DWARF_BYTE * all_dwarf;
+}
+
 static bool page_is_loaded(const struct elf_file *file, size_t page)
 {
 	return file->loaded[page / 8] & (1 << page % 8);
 }
 
-static bool load_pages(struct elf_file *file, size_t first, size_t end)
+static bool load_pages(struct elf_file *file, size_t first, size_t end, bool table)
 {
 	size_t at = first * PAGE, stop = MIN(end * PAGE, file->size);
 
-	if (file->fd < 0)
+	if (file->fd < 0 || (table && !elf_file_reserve(file, stop - at)))
 		return false;
+	all_dwarf += table ? 0 : stop - at;
 	/* One call is cheaper than a fault for each page. */
 	if (end - first > 4)
 		madvise(file->copy + at, stop - at, MADV_POPULATE_WRITE);
@@ -34,7 +60,7 @@ static bool load_pages(struct elf_file *file, size_t first, size_t end)
 	return true;
 }
 
-static struct span load(struct elf_file *file, uint64_t offset, uint64_t size)
+static struct span load(struct elf_file *file, uint64_t offset, uint64_t size, bool table)
 {
 	if (!size || offset > file->size || size > file->size - offset)
 		return (struct span){};
@@ -46,7 +72,7 @@ static struct span load(struct elf_file *file, uint64_t offset, uint64_t size)
 
 		while (page < end && !page_is_loaded(file, page))
 			page++;
-		if (page > first && !load_pages(file, first, page))
+		if (page > first && !load_pages(file, first, page, table))
 			return (struct span){};
 	}
 	return (struct span){ file->copy + offset, size };
@@ -54,7 +80,7 @@ static struct span load(struct elf_file *file, uint64_t offset, uint64_t size)
 
 struct span elf_file_read(struct elf_file *file, uint64_t offset, uint64_t size)
 {
-	return size <= ELF_TABLE_SIZE_MAX ? load(file, offset, size) : (struct span){};
+	return size <= ELF_TABLE_SIZE_MAX ? load(file, offset, size, true) : (struct span){};
 }
 
 struct span elf_file_read_section(struct elf_file *file, const struct elf_section *section)
@@ -103,17 +129,19 @@ const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
  * libelf allocates by the counts in the header, so they are checked first. Section headers are
  * optional in a program that runs: bad or unbounded ones are struck from our copy.
  */
-#define LOAD_TABLES(file, bits)                                                                    \
-	({                                                                                         \
-		Elf##bits##_Ehdr *header = (void *)(file)->copy;                                   \
-                                                                                                   \
-		if (header->e_shoff % 4 || header->e_shstrndx >= header->e_shnum ||                \
-		    header->e_shstrndx == SHN_XINDEX ||                                            \
-		    !load(file, header->e_shoff, header->e_shnum * sizeof(Elf##bits##_Shdr)).size) \
-			header->e_shoff = header->e_shnum = header->e_shstrndx = 0;                \
-		load(file, header->e_phoff, header->e_phnum * sizeof(Elf##bits##_Phdr));           \
-		(header->e_machine == EM_X86_64 || header->e_machine == EM_386) &&                 \
-			header->e_phnum <= SEGMENTS_MAX;                                           \
+#define LOAD_TABLES(file, bits)                                                                   \
+	({                                                                                        \
+		Elf##bits##_Ehdr *header = (void *)(file)->copy;                                  \
+                                                                                                  \
+		if (header->e_shoff % 4 || header->e_shstrndx >= header->e_shnum ||               \
+		    header->e_shstrndx == SHN_XINDEX ||                                           \
+		    !elf_file_read(file, header->e_shoff,                                         \
+				   header->e_shnum * sizeof(Elf##bits##_Shdr))                    \
+			     .size)                                                               \
+			header->e_shoff = header->e_shnum = header->e_shstrndx = 0;               \
+		elf_file_read(file, header->e_phoff, header->e_phnum * sizeof(Elf##bits##_Phdr)); \
+		(header->e_machine == EM_X86_64 || header->e_machine == EM_386) &&                \
+			header->e_phnum <= SEGMENTS_MAX;                                          \
 	})
 
 static void list_segments(struct elf_file *file)
@@ -148,14 +176,15 @@ static char *find_build_id(struct elf_file *file)
 		const GElf_Phdr *segment = &file->segments[i];
 
 		if (segment->p_type == PT_NOTE && segment->p_filesz <= NOTES_SIZE_MAX)
-			id = build_id_from_notes(load(file, segment->p_offset, segment->p_filesz));
+			id = build_id_from_notes(
+				elf_file_read(file, segment->p_offset, segment->p_filesz));
 	}
 	return id;
 }
 
 static bool parse(struct elf_file *file)
 {
-	const uint8_t *magic = load(file, 0, sizeof(Elf64_Ehdr)).bytes;
+	const uint8_t *magic = elf_file_read(file, 0, sizeof(Elf64_Ehdr)).bytes;
 
 	if (!magic || memcmp(magic, ELFMAG, SELFMAG) != 0 || magic[EI_DATA] != ELFDATA2LSB)
 		return false;
@@ -178,7 +207,7 @@ static struct elf_file *create(int fd, const void *bytes, size_t size)
 	g_autoptr(elf_file) file = g_new0(struct elf_file, 1);
 
 	file->fd = fd;
-	if (size > ELF_FILE_SIZE_MAX)
+	if (size > ELF_FILE_SIZE_MAX || (bytes && !elf_file_reserve(file, size)))
 		return NULL;
 
 	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -212,6 +241,7 @@ void elf_file_free(struct elf_file *file)
 {
 	if (!file)
 		return;
+	all_reserved -= file->reserved;
 	elf_end(file->elf);
 	if (file->copy)
 		munmap(file->copy, file->size);
@@ -228,7 +258,7 @@ static bool load_debug_section(struct elf_file *file, size_t index, uint64_t *ro
 	const GElf_Shdr *header = &file->sections[index].header;
 	GElf_Chdr inflated = { .ch_size = header->sh_size };
 
-	if (header->sh_size > *room || !load(file, header->sh_offset, header->sh_size).size)
+	if (header->sh_size > *room || !load(file, header->sh_offset, header->sh_size, false).size)
 		return false;
 	if ((header->sh_flags & SHF_COMPRESSED) &&
 	    !gelf_getchdr(elf_getscn(file->elf, index), &inflated))

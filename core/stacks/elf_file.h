@@ -11,6 +11,7 @@
 
 #define ELF_FILE_SIZE_MAX (64ULL << 30)
 #define ELF_TABLE_SIZE_MAX (256ULL << 20) /* of one table of symbols, strings or rules */
+#define ELF_TABLES_SIZE_MAX (2ULL << 30)  /* of those of all open files */
 #define ELF_DWARF_SIZE_MAX (4ULL << 30)   /* of all debug sections, decompressed */
 #define BUILD_ID_SIZE_MAX 20              /* as in the kernel's records */
 
@@ -31,6 +32,7 @@ struct elf_file {
 	uint8_t *copy;
 	size_t size;
 	uint8_t *loaded; /* a bit for each page of the copy */
+	size_t reserved; /* its share of ELF_TABLES_SIZE_MAX */
 };
 
 /* Takes the descriptor. Both return NULL for anything but an x86 executable or library. */
@@ -54,6 +56,12 @@ struct span elf_file_read(struct elf_file *file, uint64_t offset, uint64_t size)
 struct span elf_file_read_section(struct elf_file *file, const struct elf_section *section);
 struct span elf_file_read_named(struct elf_file *file, const char *name);
 struct span elf_file_read_address(struct elf_file *file, uint64_t address, uint64_t size);
+
+/* Counts memory that is made from the file against ELF_TABLES_SIZE_MAX, if there is room. */
+bool elf_file_reserve(struct elf_file *file, size_t size);
+
+/* How much memory the ELF files read so far can account for. Safe in a signal handler. */
+size_t elf_files_memory(void);
 
 /* libdw on the debug sections. Once for each file; may be NULL. */
 Dwarf *elf_file_dwarf(struct elf_file *file);

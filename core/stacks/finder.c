@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
+#define CHECKSUM_SIZE_MAX (256 << 20)
 
 struct finder {
 	char **search_dirs;
@@ -63,6 +64,8 @@ static bool crc_matches(const struct elf_file *file, uint64_t size, uint32_t exp
 	uLong crc = 0;
 	ssize_t got;
 
+	if (MIN(file->size, size) > CHECKSUM_SIZE_MAX)
+		return false;
 	for (size_t at = 0; at < MIN(file->size, size); at += got) {
 		got = pread(file->fd, block, MIN(sizeof(block), size - at), at);
 		if (got <= 0)
@@ -275,9 +278,7 @@ struct elf_file *finder_debug_file(struct finder *finder, const struct file_clue
 	const char *id = clues->build_id, *name = span_string(link, 0);
 	uint32_t crc = name ? span_u32(link, (strlen(name) + 4) & ~3UL) : 0;
 	struct stat status;
-	struct wanted wanted = {
-		id, 0, &crc, ELF_DWARF_SIZE_MAX, .section = section, .status = &status
-	};
+	struct wanted wanted = { id, 0, &crc, UINT64_MAX, .section = section, .status = &status };
 	struct elf_file *file = NULL;
 
 	if (id && strlen(id) > 2) {

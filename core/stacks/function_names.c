@@ -6,6 +6,9 @@
 
 #include <lzma.h>
 
+/* Symbols shrink to about a tenth. */
+#define EMBEDDED_RATIO_MAX 512
+
 struct function_names {
 	struct elf_file *binary;
 	const struct go_table *go;
@@ -52,7 +55,9 @@ void function_names_free(struct function_names *names)
 /* MiniDebugInfo: a file with the symbols that .dynsym lacks, compressed with xz. */
 static struct elf_file *unpack_embedded(struct span packed)
 {
-	for (size_t room = 8 * packed.size; room && room <= ELF_TABLE_SIZE_MAX; room *= 4) {
+	size_t most = MIN(EMBEDDED_RATIO_MAX * packed.size, ELF_TABLE_SIZE_MAX);
+
+	for (size_t room = 8 * packed.size; room && room <= most; room *= 4) {
 		g_autofree uint8_t *bytes = g_try_malloc(room);
 		uint64_t memory = ELF_TABLE_SIZE_MAX;
 		size_t read = 0, size = 0;

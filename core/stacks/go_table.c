@@ -3,9 +3,8 @@
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
-#define HEADER_X86_64                                                               \
-	0x08010000 /* two zeros, the size of an instruction's unit and of a pointer \
-		    */
+/* Two zeros, the size of an instruction's unit and that of a pointer. */
+#define HEADER_X86_64 0x08010000
 #define VALUES_SIZE_MAX (1 << 20)
 
 enum {
@@ -58,9 +57,14 @@ bool go_table_parse(struct span bytes, uint64_t text, struct go_table *table)
 	return true;
 }
 
+static struct span record_at(const struct go_table *table, size_t index)
+{
+	return span_from(table->functions, span_u32(table->functions, 8 * index + 4));
+}
+
 static bool function_at(const struct go_table *table, size_t index, struct go_function *function)
 {
-	struct span record = span_from(table->functions, span_u32(table->functions, 8 * index + 4));
+	struct span record = record_at(table, index);
 	uint8_t flags;
 
 	if (!span_copy(record, table->flags_offset, &flags, 1))
@@ -98,12 +102,15 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 static bool find_by_name(const struct go_table *table, const char *name,
 			 struct go_function *function)
 {
+	size_t size = strlen(name) + 1;
+
 	for (size_t i = 0; i < table->count; i++) {
-		if (!function_at(table, i, function))
-			break;
+		struct span text =
+			span_from(table->names, span_u32(record_at(table, i), RECORD_NAME));
+
 		/* Where a wrapper has the same name, the assembly original comes first. */
-		if (g_str_equal(function->name, name))
-			return true;
+		if (text.size >= size && !memcmp(text.bytes, name, size))
+			return function_at(table, i, function);
 	}
 	return false;
 }

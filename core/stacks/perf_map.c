@@ -27,7 +27,9 @@ struct perf_map {
 	char *path;
 	int fd;
 	uint64_t offset;
+	bool mid_line; /* at `offset`, after something was skipped */
 	uint64_t read_at;
+	size_t bytes;   /* of the names read since `entries` was empty */
 	GTree *entries; /* which never overlap */
 };
 
@@ -87,11 +89,18 @@ struct perf_map *perf_map_new(pid_t pid, bool live)
 	return map;
 }
 
+static void entries_forget(struct perf_map *map)
+{
+	g_tree_remove_all(map->entries);
+	map->bytes = 0;
+}
+
 void perf_map_unload(struct perf_map *map)
 {
 	descriptor_close(&map->fd);
-	g_tree_remove_all(map->entries);
+	entries_forget(map);
 	map->offset = map->read_at = 0;
+	map->mid_line = false;
 }
 
 void perf_map_free(struct perf_map *map)
@@ -123,9 +132,10 @@ static void parse_line(struct perf_map *map, char *line)
 	uint64_t start = g_ascii_strtoull(line, &after_start, 16);
 	uint64_t end = start + g_ascii_strtoull(after_start, &name, 16);
 
-	if (end <= start || !g_ascii_isspace(*name) || !*g_strstrip(name) ||
-	    g_tree_nnodes(map->entries) >= ENTRIES_MAX)
+	if (end <= start || !g_ascii_isspace(*name) || !*g_strstrip(name))
 		return;
+	if (g_tree_nnodes(map->entries) >= ENTRIES_MAX || map->bytes >= FILE_SIZE_MAX)
+		entries_forget(map);
 
 	size_t size = strnlen(name, NAME_SIZE_MAX) + 1;
 	struct entry *entry = g_malloc(sizeof(*entry) + size);
@@ -133,6 +143,7 @@ static void parse_line(struct perf_map *map, char *line)
 	entry->start = start;
 	entry->end = end;
 	g_strlcpy(entry->name, name, size);
+	map->bytes += size;
 	while (g_tree_remove(map->entries, entry))
 		;
 	g_tree_insert(map->entries, entry, entry);
@@ -150,23 +161,42 @@ size_t perf_map_parse(struct perf_map *map, const char *text, size_t size)
 	return at;
 }
 
-static void read_additions(struct perf_map *map)
+/* Later lines overrule earlier ones, so past a limit it is the earlier ones that go. */
+static void read_until(struct perf_map *map, uint64_t end)
 {
 	char block[LINE_SIZE_MAX];
 	ssize_t got;
 
+	if (end > map->offset + FILE_SIZE_MAX) {
+		entries_forget(map);
+		map->offset = end - FILE_SIZE_MAX;
+		map->mid_line = true;
+	}
+	while (map->offset < end && (got = pread(map->fd, block, sizeof(block), map->offset)) > 0) {
+		const char *newline = memchr(block, '\n', got);
+
+		/* The last line may still be being written. */
+		if (!newline && got < LINE_SIZE_MAX)
+			break;
+		if (!newline)
+			map->offset += got;
+		else if (map->mid_line)
+			map->offset += newline + 1 - block;
+		else
+			map->offset += perf_map_parse(map, block, got);
+		map->mid_line = !newline;
+	}
+}
+
+static void read_additions(struct perf_map *map)
+{
+	struct stat status;
+
 	if (map->fd < 0)
 		map->fd = open_map(map);
 	map->read_at = clock_now();
-	while (map->fd >= 0 && map->offset < FILE_SIZE_MAX &&
-	       (got = pread(map->fd, block, sizeof(block), map->offset)) > 0) {
-		size_t taken = perf_map_parse(map, block, got);
-
-		/* The last line may still be being written. */
-		if (!taken && got < LINE_SIZE_MAX)
-			break;
-		map->offset += taken ?: LINE_SIZE_MAX;
-	}
+	if (map->fd >= 0 && !fstat(map->fd, &status))
+		read_until(map, status.st_size);
 	if (map->finished)
 		descriptor_close(&map->fd);
 }
