@@ -135,6 +135,7 @@ def test_binary_replaced_and_found_elsewhere(program, arguments, function):
     os.renames("program", "builds/old/program")
     shutil.copy(LANGUAGES / "busy-go", "program")
     assert "program is missing or is another build" in str(explain(core)["recording"])
+    assert "--search-dir" in run(SIGWATCH, "explain", core).stdout
     assert function not in str(explain(core))
     assert function in str(explain("--search-dir", "builds", core))
 

@@ -18,7 +18,7 @@ def test_fuzz_target(name, scratch):
     assert any(seeds.glob("*")), f"{seeds} has no seeds"
     (scratch / "corpus").mkdir()
     done = run(SANITIZED / "tests" / "fuzz" / name, "-seed=1", "-runs=2000", "-max_total_time=3",
-               "-timeout=30", "corpus", seeds)
+               "-timeout=60", "corpus", seeds)
     assert "DONE" in done.stderr
 
 

@@ -134,7 +134,8 @@ def test_output_never_follows_a_planted_link():
 
 
 @needs_root
-def test_a_recording_holds_no_environment_and_no_stack_bytes():
+@pytest.mark.parametrize("backend", ["bpf", "ptrace"])
+def test_a_recording_holds_no_environment_and_no_stack_bytes(backend):
     pathlib.Path("secret.c").write_text("""
         #include <signal.h>
         #include <stdlib.h>
@@ -147,8 +148,8 @@ def test_a_recording_holds_no_environment_and_no_stack_bytes():
             return raise(SIGSEGV) + copy[0];
         }""")
     run("gcc", "-o", "secret", "secret.c")
-    run(COLLECT, "--with-sigwatch", "--", "./secret", "an-argument", status=-signal.SIGSEGV,
-        env={**os.environ, "SECRET": "hunter2-hunter2"})
+    run(COLLECT, "--with-sigwatch", "--backend", backend, "--", "./secret", "an-argument",
+        status=-signal.SIGSEGV, env={**os.environ, "SECRET": "hunter2-hunter2"})
     data, streams, at = pathlib.Path(RECORDING).read_bytes(), [b"", b""], 16
     while at < len(data):
         size = int.from_bytes(data[at + 16:at + 20], "little")
@@ -158,7 +159,7 @@ def test_a_recording_holds_no_environment_and_no_stack_bytes():
     for stream in streams:
         pathlib.Path("stream.zst").write_bytes(stream)
         plain += run("zstd", "-dc", "stream.zst", status=None).stdout
-    assert "an-argument" in plain and "hunter2" not in plain
+    assert profile(RECORDING)["samples"] and "an-argument" in plain and "hunter2" not in plain
 
 
 @pytest.mark.parametrize("signo", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
