@@ -2,6 +2,7 @@
 #include "probes/imports/confine.h"
 
 #include "core/command.h"
+#include "probes/imports/overrun.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,6 +75,7 @@ void reader_confine(void)
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 	const char *servers = g_getenv("DEBUGINFOD_URLS");
 
+	overrun_watch();
 	seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
 	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
 	calls_allow(filter, reading_calls);

@@ -89,6 +89,11 @@ static void emit_opening(struct core_reading *reading)
 			"a core shows only the last moment: not earlier signals, who set a handler "
 			"or timer, or a sender's name",
 			"sigwatch -- COMMAND");
+	if (core->more_threads)
+		emit_blind_spot(
+			reading,
+			"only a core's first " G_STRINGIFY(CORE_THREADS_MAX) " threads are read",
+			"gdb PROGRAM CORE");
 	if (!core->x86)
 		emit_blind_spot(reading, "stacks are read only from x86-64 cores",
 				"gdb PROGRAM CORE");

@@ -75,8 +75,9 @@ static void read_thread(struct core_file *core, struct span note)
 {
 	struct elf_prstatus thread = {};
 
+	core->more_threads = core->threads->len == CORE_THREADS_MAX;
 	/* Other processors share the part before the registers. */
-	if (core->threads->len < CORE_THREADS_MAX &&
+	if (!core->more_threads &&
 	    span_copy(note, 0, &thread,
 		      core->x86 ? sizeof(thread) : offsetof(struct elf_prstatus, pr_reg)))
 		g_array_append_val(core->threads, thread);

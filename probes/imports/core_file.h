@@ -22,6 +22,7 @@ struct core_range {
 struct core_file {
 	bool x86;           /* else the registers are not ours to read */
 	bool from_debugger; /* a snapshot: the process may have lived on */
+	bool more_threads;  /* than CORE_THREADS_MAX */
 	uint64_t full_size; /* that the file should have */
 	struct elf_prpsinfo process;
 	siginfo_t signal; /* zero if not recorded */

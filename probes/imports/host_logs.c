@@ -52,7 +52,7 @@ static bool file_add(struct inputs *inputs, GArray *places, const char *path)
 
 	place_add(places, path, bytes ? NULL : problem_of(error->code));
 	if (bytes)
-		inputs_add_log(inputs, path, bytes, 0);
+		inputs_add_log(inputs, path, bytes, 0, true);
 	return bytes;
 }
 
@@ -81,7 +81,7 @@ static void kernel_buffer_add(struct inputs *inputs, GArray *places)
 
 	g_autoptr(GBytes) bytes = g_bytes_new_take(g_steal_pointer(&text), size);
 
-	inputs_add_log(inputs, name, bytes, g_get_real_time() * NS_PER_US - clock_now());
+	inputs_add_log(inputs, name, bytes, g_get_real_time() * NS_PER_US - clock_now(), false);
 }
 
 static bool journal_add(struct inputs *inputs, GArray *places)
@@ -101,7 +101,7 @@ static bool journal_add(struct inputs *inputs, GArray *places)
 	g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
 
 	place_add(places, name, NULL);
-	inputs_add_log(inputs, name, bytes, 0);
+	inputs_add_log(inputs, name, bytes, 0, false);
 	return true;
 }
 

@@ -6,13 +6,13 @@
 /* Completes "expected ..." in messages. */
 #define INPUTS_EXPECTED                                                                           \
 	"a recording, perf.data, a core file, an audit log (lines with type=... msg=audit(...)) " \
-	"or "                                                                                     \
-	"a kernel log (dmesg, journalctl -k, syslog)"
+	"or a kernel log (dmesg, journalctl -k, syslog)"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct import_options {
 	const char *const *search_dirs; /* for the binaries that a file names */
+	const char *const *hosts;       /* the names of the host whose log lines to read, or NULL */
 };
 
 /*

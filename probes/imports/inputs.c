@@ -4,9 +4,11 @@
 #include "core/files.h"
 #include "core/recording/file.h"
 #include "probes/imports/logs.h"
+#include "probes/imports/overrun.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 /* Logs come last, since any text may be one. */
 static const struct importer *const importers[] = {
@@ -32,6 +34,7 @@ struct input {
 	const struct importer *importer; /* NULL for a recording */
 	bool optional;                   /* a log that we chose to look at, not the user */
 	uint64_t boot_time;
+	bool local;   /* a log that no other host writes to */
 	bool segment; /* from a folder, whose recordings don't overlap */
 	bool growing; /* the segment that a flight recorder is writing */
 };
@@ -81,6 +84,12 @@ static bool kind_detect(struct input *input, GError **error)
 	return fail(error, EINVAL, "%s is not " INPUTS_EXPECTED, input->path);
 }
 
+static void input_keep(struct inputs *inputs, struct input input)
+{
+	overrun_allow(g_bytes_get_size(input.bytes));
+	g_array_append_val(inputs->list, input);
+}
+
 static bool file_add(struct inputs *inputs, const char *path, bool segment, GError **error)
 {
 	auto_close int fd = segment ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
@@ -96,7 +105,7 @@ static bool file_add(struct inputs *inputs, const char *path, bool segment, GErr
 		input_clear(&input);
 		return false;
 	}
-	g_array_append_val(inputs->list, input);
+	input_keep(inputs, input);
 	return true;
 }
 
@@ -121,7 +130,13 @@ static bool folder_add(struct inputs *inputs, const char *path, GError **error)
 	for (guint i = 0; i < segments->len; i++) {
 		g_autoptr(GError) problem = NULL;
 		g_autoptr(GBytes) bytes = NULL;
+		struct stat status;
 
+		/* Opening a FIFO would wait for ever. */
+		if (!stat(segments->pdata[i], &status) && !S_ISREG(status.st_mode))
+			return fail(error, EINVAL,
+				    "%s is not a regular file; move it out of the folder",
+				    (char *)segments->pdata[i]);
 		if (file_add(inputs, segments->pdata[i], true, &problem))
 			continue;
 		/* A running flight recorder deletes its oldest segment, and starts an empty one. */
@@ -139,11 +154,11 @@ bool inputs_add(struct inputs *inputs, const char *path, GError **error)
 	return folder ? folder_add(inputs, path, error) : file_add(inputs, path, false, error);
 }
 
-void inputs_add_log(struct inputs *inputs, const char *name, GBytes *bytes, uint64_t boot_time)
+void inputs_add_log(struct inputs *inputs, const char *name, GBytes *bytes, uint64_t boot_time,
+		    bool shared)
 {
-	struct input input = { g_strdup(name), g_bytes_ref(bytes), &log_importer, true, boot_time };
-
-	g_array_append_val(inputs->list, input);
+	input_keep(inputs, (struct input){ g_strdup(name), g_bytes_ref(bytes), &log_importer, true,
+					   boot_time, !shared });
 }
 
 struct inputs *inputs_open(const char *const *paths, const struct import_options *options,
@@ -200,13 +215,14 @@ static bool input_emit(const struct inputs *inputs, const struct input *input,
 }
 
 static bool import_hold(const struct inputs *inputs, const struct input *input,
-			enum recording_part parts, struct story *story, GError **error)
+			enum recording_part parts, struct story *story, struct log_hosts *hosts,
+			GError **error)
 {
 	if (input->importer != &log_importer)
 		return input_emit(inputs, input, parts | RECORDING_EVENTS,
 				  witness_sink(story_witness(story, input->path)), error);
 	return log_testify(story, input->path, input->bytes, input->boot_time,
-			   input->optional ? NULL : error) ||
+			   input->local ? NULL : hosts, input->optional ? NULL : error) ||
 	       input->optional;
 }
 
@@ -216,13 +232,16 @@ static bool story_tell(const struct inputs *inputs, enum recording_part parts, s
 	const struct input *list = (void *)inputs->list->data;
 	guint count = inputs->list->len;
 	g_autofree struct event_sink *sinks = g_new0(struct event_sink, count);
-	bool holding = false;
+	struct log_hosts hosts = { inputs->options.hosts };
+	bool holding = false, held = true;
 
-	for (guint i = 0; i < count; i++) {
+	for (guint i = 0; held && i < count; i++) {
 		holding |= list[i].importer != NULL;
-		if (list[i].importer && !import_hold(inputs, &list[i], parts, story, error))
-			return false;
+		held = !list[i].importer ||
+		       import_hold(inputs, &list[i], parts, story, &hosts, error);
 	}
+	if (!log_hosts_finish(&hosts, held ? error : NULL) || !held)
+		return false;
 	for (guint i = 0; i < count; i++) {
 		if (list[i].importer)
 			continue;

@@ -16,8 +16,12 @@ struct inputs *inputs_open(const char *const *paths, const struct import_options
 /* Adds one more. */
 bool inputs_add(struct inputs *inputs, const char *path, GError **error);
 
-/* Adds a log of this host, which may be empty. Its uptimes count from `boot_time`, if not 0. */
-void inputs_add_log(struct inputs *inputs, const char *name, GBytes *bytes, uint64_t boot_time);
+/*
+ * Adds a log of this host, which may be empty. Its uptimes count from `boot_time`, if not 0. One
+ * that is `shared` may hold other hosts' lines; in any other, the host's name may change.
+ */
+void inputs_add_log(struct inputs *inputs, const char *name, GBytes *bytes, uint64_t boot_time,
+		    bool shared);
 
 /*
  * Emits the wanted parts, and may be called again. EVENT_DAMAGE comes whichever parts were asked

@@ -197,7 +197,7 @@ static const char *bracket_parse(const char *at, struct log_line *line)
 /* "host tag[pid]: ", where the host may be missing, and a zone's name may precede it. */
 static const char *tag_parse(const char *at, struct log_line *line, bool dated)
 {
-	const char *word = at;
+	const char *word = at, *before = NULL;
 
 	for (int words = 0; words < 3 && *word; words++) {
 		size_t length = strcspn(word, " "), name = strcspn(word, "[: ");
@@ -208,8 +208,10 @@ static const char *tag_parse(const char *at, struct log_line *line, bool dated)
 		/* `dmesg --time-format iso` has a date, and then a message that may have colons. */
 		if (length && word[length - 1] == ':' && (known || (dated && words))) {
 			g_strlcpy(line->tag, word, MIN(name + 1, sizeof(line->tag)));
+			line->host = before;
 			return spaces(word + length);
 		}
+		before = word;
 		word = spaces(word + length);
 	}
 	return at;

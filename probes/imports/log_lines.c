@@ -171,6 +171,10 @@ static char *next_record(char *line)
 
 	if (!space || !g_str_has_prefix(space, " type="))
 		return NULL;
+
+	char *node = memrchr(line, ' ', space - line);
+
+	space = node && g_str_has_prefix(node, " node=") ? node : space;
 	*space = '\0';
 	return space + 1;
 }

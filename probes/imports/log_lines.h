@@ -6,6 +6,7 @@
 struct log_line {
 	const char *message; /* after the dates, the host and the tag */
 	char tag[32];        /* syslog's "kernel" or "audit", without its pid; or "" */
+	const char *host;    /* the word before the tag, up to a space; or NULL */
 	bool has_uptime;
 	uint64_t uptime;
 	uint64_t date; /* nanoseconds since 1970, or 0 */

@@ -41,9 +41,9 @@ struct log {
 	int64_t zone_error;
 	enum date_order date_order;
 	bool throttled;
-
-	char *node;
-	bool many_nodes;
+	struct log_hosts *hosts;
+	bool has_nodes;
+	bool has_other_hosts;
 };
 
 static void account_note(struct account *account, uint64_t time, bool dated, bool rough)
@@ -53,15 +53,21 @@ static void account_note(struct account *account, uint64_t time, bool dated, boo
 	account->rough |= rough;
 }
 
-static const char *node_skip(struct log *log, const char *text)
+/* Whether the line is from a wanted host. `host` runs up to a space, and may be NULL. */
+static bool host_admit(struct log *log, const char *host, bool matters)
 {
-	size_t length = strcspn(text, " ");
+	char name[HOST_NAME_SIZE];
 
-	if (!g_str_has_prefix(text, "node="))
-		return text;
-	log->node = log->node ?: g_strndup(text, length);
-	log->many_nodes |= strncmp(log->node, text, length) != 0 || log->node[length];
-	return text + length + strspn(text + length, " ");
+	if (!log->hosts || !host)
+		return true;
+	*(char *)mempcpy(name, host, MIN(strcspn(host, " "), sizeof(name) - 1)) = '\0';
+	if (matters)
+		log_hosts_meet(log->hosts, name);
+
+	bool wanted = log_hosts_want(log->hosts, name);
+
+	log->has_other_hosts |= !wanted;
+	return wanted;
 }
 
 /* A line that carries both clocks tells how the kernel's messages relate to the wall's. */
@@ -81,7 +87,9 @@ static bool stamped_take(struct log *log, const struct log_line *line)
 {
 	const char *text = line->message;
 
-	text = node_skip(log, text + (g_str_has_prefix(text, "audit: ") ? strlen("audit: ") : 0));
+	text += g_str_has_prefix(text, "audit: ") ? strlen("audit: ") : 0;
+	if (g_str_has_prefix(text, "node=") && strchr(text, ' '))
+		text = strchr(text, ' ') + 1;
 	/* After a tag, anything else is some program's text, which anyone may have written. */
 	if (!g_str_has_prefix(text, "type=") && (*line->tag || !(text = strstr(text, "type="))))
 		return false;
@@ -90,6 +98,9 @@ static bool stamped_take(struct log *log, const struct log_line *line)
 	struct audit_record record = { .type = audit_type_parse(text + strlen("type=")) };
 	const char *end = stamp ? audit_stamp_parse(stamp + strlen("audit("), &record) : NULL;
 
+	if (stamp && !host_admit(log, log_record_host(line, text, log->has_nodes),
+				 audit_decoder_wants(record.type)))
+		return true;
 	if (end) {
 		clocks_compare(log, line, record.time);
 	} else if (stamp && (end = ausearch_date_parse(stamp + strlen("audit("), &log->date_order,
@@ -115,6 +126,8 @@ static bool journal_take(struct log *log, const struct log_line *line)
 	struct audit_record record = { .type = audit_type_parse(line->message),
 				       .time = log->last_time };
 
+	if (!host_admit(log, line->host, audit_decoder_wants(record.type)))
+		return true;
 	account_note(&log->journal, record.time, line->date, !line->zoned);
 	if (audit_decoder_wants(record.type)) {
 		record.text = g_string_chunk_insert(log->texts, line->message);
@@ -160,6 +173,8 @@ static void kernel_take(struct log *log, const struct log_line *line)
 {
 	bool matters = kernel_message_matters(line->message);
 
+	if (!host_admit(log, log_message_host(line), matters))
+		return;
 	if (matters || *line->tag || line->has_uptime || line->date)
 		account_note(&log->kernel, log->last_time, line->date, true);
 	if (matters)
@@ -254,9 +269,6 @@ static void audit_conclude(const struct log *log, const struct account *account)
 			account, "ausearch --raw",
 			"the dates in %s were read month first, though they may be day first",
 			log->path);
-	if (log->many_nodes)
-		blind_spot_emit(account, "ausearch --raw --node NAME | sigwatch explain -",
-				"%s mixes several hosts, whose pids may be confused", log->path);
 }
 
 static void kernel_conclude(const struct log *log)
@@ -290,7 +302,7 @@ static enum date_order date_order_find(GBytes *bytes)
 }
 
 bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t boot_time,
-		 GError **error)
+		 struct log_hosts *hosts, GError **error)
 {
 	g_autoptr(GArray) messages = g_array_new(false, false, sizeof(struct kernel_message));
 	g_autoptr(GArray) records = g_array_new(false, false, sizeof(struct audit_record));
@@ -300,6 +312,8 @@ bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t 
 			   .texts = texts,
 			   .messages = messages,
 			   .boot_time = boot_time,
+			   .hosts = hosts,
+			   .has_nodes = log_has_nodes(bytes),
 			   .date_order = date_order_find(bytes),
 			   .stamped.witness = story_witness(story, path),
 			   .journal.witness = story_witness(story, path),
@@ -314,8 +328,7 @@ bool log_testify(struct story *story, const char *path, GBytes *bytes, uint64_t 
 	kernel_conclude(&log);
 	audit_decoder_free(log.stamped.decoder);
 	audit_decoder_free(log.journal.decoder);
-	g_free(log.node);
-	return log.stamped.lines || log.journal.lines || log.kernel.lines ||
+	return log.stamped.lines || log.journal.lines || log.kernel.lines || log.has_other_hosts ||
 	       fail(error, EINVAL, "%s has nothing usable; expected " INPUTS_EXPECTED, path);
 }
 
@@ -330,10 +343,14 @@ static bool log_parse(const char *path, GBytes *bytes, const struct import_optio
 		      struct event_sink sink, GError **error)
 {
 	struct story *story = story_new(sink);
-	bool usable = log_testify(story, path, bytes, 0, error);
+	struct log_hosts hosts = { options->hosts };
+	bool usable = log_testify(story, path, bytes, 0, &hosts, error);
 
-	story_settle(story);
-	story_finish(story);
+	usable &= log_hosts_finish(&hosts, usable ? error : NULL);
+	if (usable) {
+		story_settle(story);
+		story_finish(story);
+	}
 	story_free(story);
 	return usable;
 }

@@ -29,8 +29,7 @@ struct import {
 	uint64_t malformed;
 	uint64_t damages;
 	uint64_t lost;
-	uint64_t
-		lost_by_count; /* newer perfs close with each event's total, which repeats `lost` */
+	uint64_t lost_by_count; /* each event's closing total, which repeats `lost` */
 	uint64_t throttled;
 	struct raw_stack raw;
 };
@@ -283,6 +282,9 @@ static bool records_read(struct import *import, GError **error)
 	if (machine_is_foreign(file))
 		return fail(error, EINVAL, "%s was recorded on %s; only " MACHINE " can be read",
 			    import->path, file->machine);
+	if (file->more_events)
+		return fail(error, EFBIG, "%s has more than %d kinds of event, which is the limit",
+			    import->path, PERF_FILE_EVENTS_MAX);
 	import_finish(import, end);
 	return true;
 }

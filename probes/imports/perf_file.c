@@ -1,6 +1,8 @@
 /* The header and the trailer of perf.data, as perf's perf.data-file-format.txt gives them. */
 #include "probes/imports/perf_file.h"
 
+#include "core/stacks/span.h"
+
 #include <errno.h>
 
 #define MAGIC "PERFILE2"
@@ -8,7 +10,6 @@
 #define MAGIC_SIZE 8
 #define PIPE_HEADER_SIZE 16
 
-#define EVENTS_MAX 4096
 #define IDS_MAX (1 << 22)
 #define TEXT_MAX 4096
 #define BUILD_ID_MAX 20
@@ -38,48 +39,25 @@ struct file_header {
 	uint64_t features[4];
 };
 
-/* Bytes that are read from the front. They need not be aligned. */
-struct span {
-	const uint8_t *at;
-	size_t size;
-};
-
-/* The first `size` bytes, or as many as there are. */
-static struct span span_take(struct span *span, uint64_t size)
-{
-	struct span taken = { span->at, MIN(size, span->size) };
-
-	span->at += taken.size;
-	span->size -= taken.size;
-	return taken;
-}
-
 /* Zeros stand in for what is missing, and the result is then false. */
 static bool span_read(struct span *span, void *into, size_t size)
 {
 	struct span taken = span_take(span, size);
 
-	memset(mempcpy(into, taken.at, taken.size), 0, size - taken.size);
+	span_copy(taken, 0, memset(into, 0, size), taken.size);
 	return taken.size == size;
-}
-
-static uint32_t span_u32(struct span *span)
-{
-	uint32_t number;
-
-	span_read(span, &number, sizeof(number));
-	return number;
 }
 
 static char *span_text(struct span span)
 {
-	return g_strndup((const char *)span.at,
-			 strnlen((const char *)span.at, MIN(span.size, TEXT_MAX)));
+	const char *text = span.size ? (const char *)span.bytes : "";
+
+	return g_strndup(text, strnlen(text, MIN(span.size, TEXT_MAX)));
 }
 
 static void text_read(struct span *span, char **text)
 {
-	uint32_t size = span_u32(span);
+	uint32_t size = span_take_unsigned(span, 4);
 
 	g_free(*text);
 	*text = span_text(span_take(span, size));
@@ -101,7 +79,8 @@ bool perf_file_detect(const void *bytes, size_t size)
 
 static void event_add(struct perf_file *file, struct span attr, struct span ids)
 {
-	if (file->events->len == EVENTS_MAX)
+	file->more_events = file->events->len == PERF_FILE_EVENTS_MAX;
+	if (file->more_events)
 		return;
 
 	struct perf_file_event *event = g_new0(struct perf_file_event, 1);
@@ -134,14 +113,14 @@ static void build_ids_read(struct perf_file *file, struct span span)
 
 static void event_names_read(struct perf_file *file, struct span span)
 {
-	uint32_t count = span_u32(&span), attr_size = span_u32(&span);
+	uint32_t count = span_take_unsigned(&span, 4), attr_size = span_take_unsigned(&span, 4);
 
 	for (guint at = 0; at < count && at < file->events->len; at++) {
 		struct perf_file_event *event = file->events->pdata[at];
 
 		span_take(&span, attr_size);
 
-		uint32_t ids = span_u32(&span);
+		uint32_t ids = span_take_unsigned(&span, 4);
 
 		text_read(&span, &event->name);
 		span_take(&span, ids * sizeof(uint64_t));
@@ -233,9 +212,9 @@ bool perf_file_open(struct perf_file *file, const char *path, GBytes *bytes, GEr
 	struct span span;
 	struct file_header header;
 
-	span.at = g_bytes_get_data(bytes, &span.size);
+	span.bytes = g_bytes_get_data(bytes, &span.size);
 	*file = (struct perf_file){
-		.bytes = span.at,
+		.bytes = span.bytes,
 		.size = span.size,
 		.records_start = PIPE_HEADER_SIZE,
 		.records_end = span.size,
@@ -279,7 +258,7 @@ void perf_file_learn(struct perf_file *file, const struct perf_event_header *hea
 
 	if (header->type == OWN_RECORD_ATTR && body.size >= PERF_ATTR_SIZE_VER0) {
 		struct span attr =
-			span_take(&body, ((const struct perf_event_attr *)body.at)->size);
+			span_take(&body, ((const struct perf_event_attr *)body.bytes)->size);
 
 		event_add(file, attr, body);
 	} else if (header->type == OWN_RECORD_BUILD_ID) {

@@ -3,6 +3,8 @@
 
 #include "probes/perf/record.h"
 
+#define PERF_FILE_EVENTS_MAX 4096
+
 /* The records that perf adds to the kernel's. */
 enum perf_own_record {
 	OWN_RECORD_FIRST = 64,
@@ -44,6 +46,7 @@ struct perf_file {
 	char *release;
 	char *machine;
 	int64_t wall_offset; /* from the records' clock to 1970; 0 if unknown */
+	bool more_events;    /* than PERF_FILE_EVENTS_MAX */
 	bool split;          /* the samples are in other files of its folder */
 };
 

@@ -124,9 +124,11 @@ static void compressed_take(struct scan *scan, size_t at, const struct perf_even
 	}
 	if (!scan->unpacking_failed && !piece_unpack(scan, bytes, size)) {
 		scan->unpacking_failed = true;
-		damage_report(
-			scan, at, scan->file->records_end,
-			"the compressed stream is corrupt, and all that follows depends on it");
+		damage_report(scan, at, scan->file->records_end,
+			      scan->unpack_allowance ? "the compressed stream is corrupt, and all "
+						       "that follows depends on it"
+						     : "it expands past the limit of one record "
+						       "for each byte, so the rest is not read");
 	}
 }
 

@@ -17,6 +17,7 @@ struct explain_options {
 	gboolean with_arguments;
 	char *output;
 	char **search_dirs;
+	char **hosts;
 };
 
 static bool options_parse(struct explain_options *options, int *argc, char **argv)
@@ -25,6 +26,8 @@ static bool options_parse(struct explain_options *options, int *argc, char **arg
 		{ "pid", 'p', 0, G_OPTION_ARG_INT, &options->pid, "Only this process", "PID" },
 		{ "name", 0, 0, G_OPTION_ARG_FILENAME, &options->name,
 		  "Only processes of this name", "NAME" },
+		{ "host", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->hosts,
+		  "Only this host's lines in the logs; repeat it for each of its names", "NAME" },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print one JSON object", NULL },
 		{ "html", 0, 0, G_OPTION_ARG_NONE, &options->html, "Write one page to share",
 		  NULL },
@@ -64,7 +67,8 @@ static bool options_parse(struct explain_options *options, int *argc, char **arg
 static struct inputs *inputs_choose(const struct explain_options *options, char **paths,
 				    GArray **places, GError **error)
 {
-	struct import_options import = { (const char *const *)options->search_dirs };
+	struct import_options import = { (const char *const *)options->search_dirs,
+					 (const char *const *)options->hosts };
 	g_autoptr(Inputs) inputs = inputs_open((const char *const *)paths, &import, error);
 
 	if (!inputs || *paths)
@@ -82,10 +86,20 @@ static struct inputs *inputs_choose(const struct explain_options *options, char 
 	return g_steal_pointer(&inputs);
 }
 
+/* Most pieces are a byte or two, and fwrite costs more than copying them. */
+static int piece_write(const char *piece, size_t size, void *stream)
+{
+	while (size--)
+		putc_unlocked(*piece++, stream);
+	return 0;
+}
+
 static void json_print(const struct explanation *explanation, const GArray *places, FILE *stream)
 {
-	g_autoptr(json_t) answer = explanation_json(explanation);
+	/* Left for the exit to free, as the explanation is. */
+	static json_t *answer;
 
+	answer = explanation_json(explanation);
 	if (places)
 		json_object_set_new(answer, "searched", json_array());
 	for (guint i = 0; places && i < places->len; i++) {
@@ -96,7 +110,7 @@ static void json_print(const struct explanation *explanation, const GArray *plac
 				      json_pack("{so so}", "place", text_json(place->name),
 						"problem", text_json(place->problem)));
 	}
-	json_dumpf(answer, stream, JSON_INDENT(2));
+	json_dump_callback(answer, piece_write, stream, JSON_INDENT(2));
 	fputc('\n', stream);
 }
 

@@ -135,6 +135,8 @@ INTERPRETED_FORMS = {
     "as-printed": lambda text: text,
     "day-first": lambda text: text.replace("01/02/27", "25/01/2027"),
     "reflowed": lambda text: editor(76)(text.replace(" \ntype=", " type=")),
+    "reflowed-nodes": lambda text: editor(200)(
+        re.sub("(?m)^type=", "node=web1 type=", text).replace(" \nnode=", " node=")),
     "dotted": lambda text: text.replace("01/02/27", "02.01.2027"),
     "aarch64": lambda text: text.replace("x86_64", "aarch64"),
 }
@@ -229,6 +231,41 @@ def test_each_kind_of_crash_is_told_once(names):
     found = deaths(explain(*(LOGS / f"crashes-{name}" for name in names)))
     assert found.pop(151)[1] == 11
     assert {pid: death[1:3] for pid, death in found.items()} == CRASHES
+
+
+def from_host(prefix, source):
+    return each_line(lambda line: prefix + line)(source.read_text())
+
+
+@pytest.mark.parametrize("web, db", [
+    ("node=web1.example.org ", "node=db1 "), ("node=web1 ", ""),
+    ("Jan  2 16:07:08 relay audispd: node=web1 ", "Jan  2 16:07:08 relay audispd: node=db1 "),
+    ("Jan  2 16:07:08 web1 audispd: ", "Jan  2 16:07:08 db1 audispd: "),
+    ("audit.log:node=web1 ", "audit.log:node=db1 ")])
+def test_a_sender_is_never_blamed_for_another_hosts_death(web, db):
+    """Pid 102 is sent SIGABRT on one host, and another pid 102 aborts on the other."""
+    sends = from_host(web, AUDIT).replace("a2=26", "a2=6")
+    crash = (f"{db}type=ANOM_ABEND msg=audit(1798906028.900:77): auid=0 uid=0 gid=0 ses=1 pid=102 "
+             'comm="billing" exe="/bin/billing" sig=6 res=1\n')
+    both, other = saved(sends + crash), "db1" if db else "unnamed"
+    for paths in [[both]] + [[saved(sends, "web"), saved(crash, "db")]] * bool(db):
+        refusal = run(SIGWATCH, "explain", *paths, status=1)
+        assert "web1" in refusal.stderr and other in refusal.stderr and not refusal.stdout
+        [death] = explain(*paths, "--host", other)["deaths"]
+        assert death["pid"] == 102 and "injector" not in str(death)
+        assert deaths(explain(*paths, "--host", "web1")) == deaths(explain(saved(sends, "web")))
+    assert "web1" in run(SIGWATCH, "explain", both, "--host", "web", status=1).stderr
+
+
+@pytest.mark.parametrize("prefix", ["", "kern.log:"])
+def test_a_kernel_log_must_be_from_the_audit_logs_host(prefix):
+    audit = saved(from_host("node=web1.example.org ", AUDIT), "audit")
+    kernel = from_host(f"{prefix}Jan  2 16:07:08 web1 kernel: ", DMESG)
+    assert deaths(explain(audit, saved(kernel))) == {**SENDS, **KERNEL_DEATHS}
+    other = saved(kernel.replace("web1", "db1"))
+    assert "several hosts" in run(SIGWATCH, "explain", audit, other, status=1).stderr
+    assert deaths(explain(audit, other, "--host", "db1")) == KERNEL_DEATHS
+    assert len(deaths(explain(audit, other, "--host", "db1", "--host", "web1"))) == 4
 
 
 def test_older_kernels_oom_report():
