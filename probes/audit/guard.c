@@ -19,6 +19,9 @@
 #define CHECK_EVERY_MS 250
 #define STOP_TIMEOUT_MS 10000
 
+/* For how many checks after a burst sleepers are woken: one may be slow to fall asleep. */
+#define WAKES_AFTER_BURST 4
+
 /* Audit's stamps lag by up to a scheduler tick. */
 #define STAMP_LAG (10 * NS_PER_MS)
 
@@ -36,6 +39,8 @@ struct guard {
 	uint64_t counted_from; /* on the wall clock: older records came from wider rules */
 	uint64_t switched;
 	uint64_t checked;
+	uint32_t records; /* anyone's, since the last check */
+	int wakes_due;
 	bool backlog_was_high;
 };
 
@@ -59,6 +64,7 @@ static void record_count(void *context, const struct audit_record *record)
 {
 	struct guard *guard = context;
 
+	guard->records++;
 	if (record->type != AUDIT_SYSCALL || record->time < guard->counted_from ||
 	    !g_str_has_prefix(field_find(record, "key") ?: "", "\"" RULE_KEY_PREFIX))
 		return;
@@ -72,6 +78,22 @@ static bool rules_are_gone(const struct guard *guard, const struct audit_status 
 
 	return !rules_survey(guard->control, &survey) &&
 	       (!status->enabled || !rules_survey_has(&survey, guard->owner));
+}
+
+/*
+ * A process that finds the backlog full wakes the kernel's audit thread, and then sleeps. If that
+ * has emptied the queue in between, the process sleeps on until the next record, or for a minute.
+ */
+static void sleepers_wake(struct guard *guard, const struct audit_status *status)
+{
+	if (status->backlog_limit && guard->records > status->backlog_limit / 2)
+		guard->wakes_due = WAKES_AFTER_BURST;
+	guard->records = 0;
+	if (!guard->wakes_due || status->backlog)
+		return;
+	guard->wakes_due--;
+	audit_log_user_message(guard->control, AUDIT_TRUSTED_APP, "op=sigwatch-wake-backlog", NULL,
+			       NULL, NULL, 1);
 }
 
 static void host_check(struct guard *guard, uint64_t now)
@@ -88,6 +110,7 @@ static void host_check(struct guard *guard, uint64_t now)
 	bool danger = status.failure == AUDIT_FAIL_PANIC || (high && guard->backlog_was_high);
 
 	guard->backlog_was_high = high;
+	sleepers_wake(guard, &status);
 	if (rules_are_gone(guard, &status)) {
 		guard->state.gone = true;
 		state_report(guard);

@@ -125,8 +125,15 @@ rules_are_narrow() {
 	! auditctl -l | grep sigwatch: | grep -qv -e '-F a[12]='
 }
 
+# Without auditd, records go to the kernel log.
+backlog_was_woken() {
+	dmesg | grep -q op=sigwatch-wake-backlog
+}
+
 # The recorder is stopped meanwhile, so the guard alone must notice.
 flood() {
+	echo 0 >/proc/sys/kernel/printk_ratelimit
+	dmesg -n 1
 	launch flood --backend audit
 	kill -STOP "$recorder"
 	sent=0
@@ -135,6 +142,7 @@ flood() {
 		sent=$((sent + 300))
 	done
 	audit_sender kill "$target" 0 5000
+	await backlog_was_woken
 	kill -CONT "$recorder"
 	finish flood
 }
