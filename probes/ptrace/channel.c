@@ -16,7 +16,7 @@
 #define LEVEL_SETTINGS (RING_SIZE / 8 * 6)
 
 /* The codec's dictionaries grow, so it starts afresh after this much. */
-#define DICTIONARY_SPAN (4U << 20)
+#define DICTIONARY_SPAN (128U << 10)
 
 #define LOSS_KINDS (LOST_STACKS + 1)
 

@@ -109,6 +109,9 @@ static void chosen_stamp_read(const struct thread *thread, struct send *send)
 
 static bool stamp_matches(const struct stamp *stamp, const struct stamp *wanted, bool any)
 {
+	/* Past RLIMIT_SIGPENDING, tgkill's and sigqueue's standard signals lose their siginfo. */
+	if (stamp->code < 0 && wanted->code == SI_USER && !wanted->pid)
+		any = true;
 	/* The kernel clears even a chosen pid that the receiver could not see. */
 	return stamp->signo == wanted->signo &&
 	       (any || (stamp->code == wanted->code &&

@@ -41,9 +41,10 @@ def test_unprivileged_user_gets_the_sender(public, spawn, recorder):
     assert death["culprit"]["pid"] == os.getpid()
 
 
+@pytest.mark.parametrize("prefix", [[], ["prlimit", "--sigpending=0"]], ids=["", "without-siginfo"])
 @pytest.mark.parametrize("depth", DEPTHS)
-def test_each_signal_is_recorded_once(depth):
-    run(*watcher(depth), "--", TRACEE, "storm", 500)
+def test_each_signal_is_recorded_once(depth, prefix):
+    run(*watcher(depth), "--", *prefix, TRACEE, "storm", 500)
     assert len(events("signal", signal.SIGUSR1)) == len(events("delivery", signal.SIGUSR1)) == 500
 
 
