@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DESCRIPTORS_MIN 56
+
 static bool command_release(struct watch *watch, int *status, GError **error)
 {
 	bool polled = probes_include(&watch->probes, &proc_backend);
@@ -26,14 +28,26 @@ static bool command_release(struct watch *watch, int *status, GError **error)
 	return released;
 }
 
+/* A read of /proc that fails for want of a descriptor would pass for a process that is gone. */
+static bool descriptors_reserve(const struct inheritance *inheritance, GError **error)
+{
+	struct rlimit limit = inheritance->descriptor_limit;
+	rlim_t needed = inheritance->descriptors->len + DESCRIPTORS_MIN;
+
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_max >= needed ||
+	       fail(error, EMFILE,
+		    "recording needs %lu descriptors, and the limit is %lu; raise ulimit -Hn",
+		    needed, limit.rlim_max);
+}
+
 static bool recording_prepare(struct watch *watch, int *status, GError **error)
 {
 	const struct watch_options *options = watch->options;
-	struct rlimit descriptors = watch->inheritance.descriptor_limit;
 
-	descriptors.rlim_cur = descriptors.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &descriptors);
-	if (!target_set_resolve(&watch->set, options, error))
+	if (!descriptors_reserve(&watch->inheritance, error) ||
+	    !target_set_resolve(&watch->set, options, error))
 		return false;
 	if (options->command && !(watch->program = launch_resolve(options->command[0], error))) {
 		*status = (*error)->code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

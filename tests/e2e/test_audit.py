@@ -107,7 +107,9 @@ def test_audit_alone_sees_short_lived_children_end(bare):
 def test_flood_narrows_the_rules_and_keeps_the_kill(bare):
     assert_killer_named(explain(bare / "flood.swr"))
     assert "flood" in blind_spots(bare / "flood.swr")
-    assert 900 < sum(event.get("signo") == 0 for event in log(bare / "flood.swr")) < 5000
+    probes = collections.Counter(event["via"] for event in log(bare / "flood.swr")
+                                 if event["type"] == "signal" and event["signo"] == 0)
+    assert probes["kill"] > 900 and not probes["tkill"]
 
 
 @pytest.mark.parametrize("guest, name, reason", [

@@ -13,6 +13,8 @@ from watching import attach, stop
 
 TOOLS = BUILD / "prometheus" / "usr" / "bin"
 
+KILLED = "sh -c '/bin/kill $$; exit'"
+
 HOST_SCRIPT = r"""
 set -e
 mkdir -p /var/log
@@ -93,7 +95,7 @@ def test_rotation_keeps_the_budget_and_deaths_outlast_routine_traffic(spawn):
     shell = spawn("sh")
     order(shell, "true")
     recorder = attach(spawn, shell.pid, "--output-dir", "flight", "--max-size", "1M")
-    order(shell, "timeout 0.01 sleep 100")
+    order(shell, KILLED)
     first = min(os.listdir("flight"))
     for _ in range(100):
         order(shell, f"{PROGRAMS}/storm self 50000 >/dev/null")
@@ -105,10 +107,10 @@ def test_rotation_keeps_the_budget_and_deaths_outlast_routine_traffic(spawn):
     assert segments[0].name == first.replace(".swr", ".deaths.swr")
     assert folder_size("flight") <= 1 << 20
     [death] = [death for death in explain("flight")["deaths"] if death["signo"]]
-    assert (death["comm"], death["culprit"]["comm"]) == ("sleep", "timeout")
+    assert (death["comm"], death["culprit"]["comm"]) == ("sh", "kill")
     for segment in segments:
         assert explain(segment)["recording"]["complete"]
-    assert " storm " in run(SIGWATCH, "log", segments[-2]).stdout.splitlines()[0]
+    assert " storm " in run(SIGWATCH, "log", "--type", "delivery", segments[-2]).stdout.split("\n")[0]
 
 
 @needs_root
@@ -116,7 +118,7 @@ def test_promtool_accepts_the_metrics_and_node_exporter_serves_them(spawn):
     shell = spawn("sh")
     order(shell, "true")
     recorder = attach(spawn, shell.pid, "--output-dir", "flight", "--metrics", "sigwatch.prom")
-    order(shell, "timeout 0.01 sleep 100")
+    order(shell, KILLED)
     assert json.loads(recorder.stdout.readline())["cause"] == "killed-by-process"
     counted = 'sigwatch_deaths_total{cause="killed-by-process"} 1\n'
     wait_for(lambda: counted in pathlib.Path("sigwatch.prom").read_text())

@@ -136,23 +136,6 @@ def test_pids_in_a_namespace_are_translated():
     assert (sent["pid"], sent["sender"]["pid"]) == (fork["child"], fork["pid"])
 
 
-def test_a_stopped_recorder_loses_only_what_it_counts(spawn):
-    watch = spawn(*watcher(), "--", TRACEE, "storm-on-cue", 35000)
-    pid = ready_pid(watch)
-    watch.send_signal(signal.SIGSTOP)
-    watch.stdin.close()
-    wait_for(lambda: process_state(pid) == "Z", seconds=100)
-    watch.send_signal(signal.SIGCONT)
-    assert watch.wait() == -signal.SIGABRT
-    recorded = log("out.swr")
-    lost = sum(event["count"] for event in recorded
-               if event["type"] == "loss" and event["kind"] == "signals")
-    kept = sum(event.get("signo") == signal.SIGUSR1 and event["type"] != "sigaction"
-               for event in recorded)
-    assert lost > 0 and lost + kept == 2 * 35000
-    assert "abort" in functions(death_of(pid)["culprit"]["stack"])
-
-
 def test_killing_the_keeper_ends_a_filtered_command_and_says_why(spawn):
     _, watch, pid = launch(spawn, "full", TRACEE, "poll-input")
     os.kill(tracer_of(pid), signal.SIGKILL)

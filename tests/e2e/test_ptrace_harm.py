@@ -58,7 +58,8 @@ def test_only_real_interruptions_show(spawn, depth):
     os.kill(pid, signal.SIGCONT)
     assert target.stdout.readline() == "EINTR\n"
     watch.send_signal(signal.SIGINT)
-    assert watch.wait() == 0 and not tracer_of(pid)
+    assert watch.wait() == 0
+    wait_for(lambda: not tracer_of(pid))
     assert target.communicate()[0] == "input\n"
 
 

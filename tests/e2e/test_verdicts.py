@@ -64,8 +64,9 @@ def test_gprof_program_that_execs(backend):
     assert "__gmon_start__" in functions(death["culprit"])
 
     events = {event["id"]: event["type"] for event in log("run.swr")}
-    assert [events[link["event"]] for link in death["chain"]] == [
-        "sigaction", "timer", "exec", "signal"]
+    steps = [events[link["event"]] for link in death["chain"]]
+    # The timer can also fire while the exec is under way.
+    assert steps[:2] == ["sigaction", "timer"] and sorted(steps[2:]) == ["exec", "signal"]
 
 
 @backends

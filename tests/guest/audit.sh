@@ -130,6 +130,11 @@ backlog_was_woken() {
 	dmesg | grep -q op=sigwatch-wake-backlog
 }
 
+# Until then, the recorder's socket may have no room for another record.
+flood_was_read() {
+	sigwatch log --type blind-spot flood.swr 2>/dev/null | grep -q flood
+}
+
 # The recorder is stopped meanwhile, so the guard alone must notice.
 flood() {
 	echo 0 >/proc/sys/kernel/printk_ratelimit
@@ -141,9 +146,10 @@ flood() {
 		audit_sender kill "$target" 0 300
 		sent=$((sent + 300))
 	done
-	audit_sender kill "$target" 0 5000
+	audit_sender tkill "$target" 0 100
 	await backlog_was_woken
 	kill -CONT "$recorder"
+	await flood_was_read
 	finish flood
 }
 

@@ -106,7 +106,8 @@ static void wait_check(int timeout)
 static void *work(void *queued)
 {
 	/* The first wake-up, with no other thread awake to take the signal. */
-	for (int first = waits; waits < first + 2 && !finished; usleep(5000))
+	for (int sent = 0, first = waits; (sent < 8 || waits < first + 2) && !finished;
+	     sent++, usleep(5000))
 		CHECK(tgkill(getpid(), getpid(), SIGWINCH) == 0);
 	while (!finished) {
 		pid_t child = child_start();
