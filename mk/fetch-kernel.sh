@@ -2,23 +2,33 @@
 # Puts Debian's current cloud kernel of a series (6.1, 6.12) in a folder, as package.deb and
 # vmlinuz. Nothing is installed.
 set -eu
-series=$(echo "$1" | sed 's/\./\\./g')
+wanted=$1
+series=$(echo "$wanted" | sed 's/\./\\./g')
 mkdir -p "$2"
 cd "$2"
 
+# The arguments are options for apt.
 download() {
-	package=$(apt-cache search --names-only "^linux-image-$series\\.[0-9].*-cloud-amd64\$" |
+	package=$(apt-cache "$@" search --names-only "^linux-image-$series\\.[0-9].*-cloud-amd64\$" |
 		cut -d ' ' -f 1 | sort -V | tail -n 1)
-	[ -n "$package" ] && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$package"
+	[ -n "$package" ] && apt-get "$@" download -qq "$package"
 }
 
-# Mirrors drop old kernels, so stale lists name packages that are gone.
-if ! download; then
-	[ "$(id -u)" = 0 ] && apt-get update -qq
-	download || {
-		echo "Can't download Debian's $1 cloud kernel. Run: sudo apt-get update" >&2
+# Mirrors drop old kernels, so stale lists name packages that are gone; and only the security archive
+# has 6.12, which a root from debootstrap does not list. So there is a second try, with lists of our own.
+set -- -o APT::Sandbox::User="$(id -un)"
+if ! download "$@"; then
+	mkdir -p apt/lists/partial
+	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+		"http://deb.debian.org/debian-security bookworm-security main" >apt/sources.list
+	set -- "$@" -o Dir::Etc::SourceList="$PWD/apt/sources.list" -o Dir::Etc::SourceParts=- \
+		-o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt"
+	apt-get "$@" update -qq
+	download "$@" || {
+		echo "Can't download Debian's $wanted cloud kernel." >&2
 		exit 1
 	}
+	rm -r apt
 fi
 mv linux-image-*.deb package.deb
 dpkg-deb --fsys-tarfile package.deb | tar -xO --wildcards './boot/vmlinuz-*' >vmlinuz.part
