@@ -70,6 +70,25 @@ static void find_fatal_signal(struct death *death)
 				       say_origin(&traffic->pending[i]));
 }
 
+/* Where only the send is on record, a handler may have taken it, and another been fatal. */
+static void send_age_weigh(struct death *death)
+{
+	const struct event *send = death->last.signal;
+
+	if (!send || !death->exit || death->last.delivery || send->signal.result != RESULT_SENT ||
+	    death->signo == SIGKILL)
+		return;
+	if (event_gap(send, death->exit) > SHUTDOWN_TIME) {
+		death->last.signal = NULL;
+		death->doubt = NULL;
+	} else if (event_gap(send, death->exit) > INTERRUPT_TIME) {
+		death->doubt = death->doubt
+				       ?: phrase("it lived on for %s after that send, so a later "
+						 "signal may have ended it",
+						 say_gap(send, death->exit));
+	}
+}
+
 /* A signal that reached the same process again later was survived. */
 static const struct event *unsurvived_send(const struct traffic *traffic, uint64_t last_alive)
 {
@@ -127,6 +146,7 @@ bool death_reconstruct(struct death *death, const struct process *process,
 		death->signo = infer_signal(death, last_alive);
 	if (death->signo)
 		find_fatal_signal(death);
+	send_age_weigh(death);
 	if (!exit && !death->last.signal)
 		return false;
 	death->time = (exit ?: death->last.signal)->time;

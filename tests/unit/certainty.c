@@ -65,6 +65,27 @@ static void a_logged_send_is_likely_at_best(void **state)
 	assert_mentions("deaths.0.doubts.0", "no exit is on record");
 }
 
+static void an_audited_send_long_before_the_death_may_have_been_survived(void **state)
+{
+	for (int late = 0; late < 2; late++) {
+		scene_begin(FROM_AUDIT, DEPTH_LIGHT);
+		play(signal_from(who(1, "tester"), VIA_KILL, SIGSEGV, ACTION_UNKNOWN));
+		scene.time += late * 3600 * NS_PER_S;
+		killed(SIGSEGV);
+		assert_death(late ? "unknown" : "killed-by-process", late ? "unknown" : "proven",
+			     late ? "null" : "tester");
+	}
+}
+
+static void a_send_that_took_seconds_to_kill_is_only_likely(void **state)
+{
+	scene_begin(FROM_AUDIT, DEPTH_LIGHT);
+	play(signal_from(who(1, "tester"), VIA_KILL, SIGSEGV, ACTION_UNKNOWN));
+	scene.time += 20 * NS_PER_S;
+	killed(SIGSEGV);
+	assert_death("killed-by-process", "likely", "tester");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -73,6 +94,8 @@ int main(void)
 		cmocka_unit_test(damage_after_the_arming_lowers_certainty),
 		cmocka_unit_test(light_depth_says_what_it_hid),
 		cmocka_unit_test(a_logged_send_is_likely_at_best),
+		cmocka_unit_test(an_audited_send_long_before_the_death_may_have_been_survived),
+		cmocka_unit_test(a_send_that_took_seconds_to_kill_is_only_likely),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, scene_end);
