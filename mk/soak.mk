@@ -1,4 +1,4 @@
-# The soak run: tests/soak.py.
+# The soak run: tests/soak.py. A recorder's memory takes some 200 seconds to level off.
 SOAK_SECONDS ?= 600
 .PHONY: soak
 

@@ -110,7 +110,8 @@ def test_rotation_keeps_the_budget_and_deaths_outlast_routine_traffic(spawn):
     assert (death["comm"], death["culprit"]["comm"]) == ("sh", "kill")
     for segment in segments:
         assert explain(segment)["recording"]["complete"]
-    assert " storm " in run(SIGWATCH, "log", "--type", "delivery", segments[-2]).stdout.split("\n")[0]
+    signals = run(SIGWATCH, "log", "--signal", "USR1", segments[-2]).stdout.splitlines()
+    assert " storm " in signals[0]
 
 
 @needs_root
