@@ -17,14 +17,22 @@ enum {
 #define AWAITED_MAX 8
 __s32 awaited[AWAITED_MAX];
 
+#define ACTIONS_AT_ONCE 4
+
 struct mask_walk {
-	__u64 task;
+	__u64 actions;
 	__u64 ignored;
 };
 
-static long ignored_step(__u32 index, struct mask_walk *walk)
+static long ignored_step(__u32 step, struct mask_walk *walk)
 {
-	walk->ignored |= (__u64)(action_read(walk->task, index + 1).handler == 1) << index;
+	struct kernel_sigaction actions[ACTIONS_AT_ONCE];
+
+	bpf_probe_read_kernel(actions, sizeof(actions),
+			      (void *)walk->actions + step * sizeof(actions));
+#pragma unroll
+	for (int i = 0; i < ACTIONS_AT_ONCE; i++)
+		walk->ignored |= (__u64)(actions[i].handler == 1) << (step * ACTIONS_AT_ONCE + i);
 	return 0;
 }
 
@@ -36,11 +44,11 @@ INLINE __u64 pending_mask(__u64 task)
 
 GLOBAL int masks_read(__u64 task, struct program_note *note)
 {
-	struct mask_walk walk = { task, 0 };
+	struct mask_walk walk = { actions_of(task), 0 };
 
 	if (!note)
 		return 0;
-	bpf_loop(64, ignored_step, &walk, 0);
+	bpf_loop(64 / ACTIONS_AT_ONCE, ignored_step, &walk, 0);
 	note->ignored = walk.ignored;
 	note->blocked = PEEK(task_struct, task, blocked.sig[0]);
 	note->pending = pending_mask(task);

@@ -8,20 +8,17 @@
 /* As core/event.h numbers them. */
 #define DESCRIPTOR_ALL_KNOWN 7
 
-INLINE struct kernel_sigaction action_read(__u64 task, __u32 signo)
+INLINE __u64 actions_of(__u64 task)
 {
-	struct kernel_sigaction action = { 0 };
-	__u64 actions = (__u64)PEEK(task_struct, task, sighand) + OFFSET(sighand_struct, action);
-
-	bpf_probe_read_kernel(&action, sizeof(action),
-			      (void *)actions + (signo - 1) * sizeof(action));
-	return action;
+	return (__u64)PEEK(task_struct, task, sighand) + OFFSET(sighand_struct, action);
 }
 
 INLINE void action_state_read(__u64 task, __u32 signo, struct call_state *state)
 {
-	struct kernel_sigaction action = action_read(task, signo);
+	struct kernel_sigaction action = { 0 };
 
+	bpf_probe_read_kernel(&action, sizeof(action),
+			      (void *)actions_of(task) + (signo - 1) * sizeof(action));
 	state->valid = true;
 	state->action.handler = action.handler;
 	state->action.flags = action.flags;
