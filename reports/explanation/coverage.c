@@ -171,7 +171,7 @@ static const char *wall_format(const struct coverage *coverage, uint64_t time, c
 
 const char *coverage_clock(const struct coverage *coverage, uint64_t time)
 {
-	if (!coverage->live && coverage->wall_offset)
+	if ((!coverage->live || time < coverage->origin) && coverage->wall_offset)
 		return phrase("%s.%03u", wall_format(coverage, time, "%T"),
 			      (unsigned)((time + coverage->wall_offset) % NS_PER_S / NS_PER_MS));
 	return phrase("%.3f s", (double)(int64_t)(time - coverage->origin) / NS_PER_S);

@@ -268,6 +268,12 @@ def test_a_kernel_log_must_be_from_the_audit_logs_host(prefix):
     assert len(deaths(explain(audit, other, "--host", "db1", "--host", "web1"))) == 4
 
 
+def test_a_log_older_than_the_recording_keeps_its_clock(monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    text = run(SIGWATCH, "explain", FIXTURES / "format-1.swr", AUDIT).stdout
+    assert re.search(r"16:07:08\.\d+ +injector", text) and not re.search(r" -[\d.]+ s ", text)
+
+
 def test_older_kernels_oom_report():
     answer = explain(saved(textwrap.dedent("""\
         [9.1] java invoked oom-killer: gfp_mask=0xd0, order=0, oom_score_adj=0
