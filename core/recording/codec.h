@@ -16,6 +16,9 @@ void encoder_add(struct encoder *encoder, const struct event *event);
 /* Roughly the size of the block so far; 0 if it is empty. */
 size_t encoder_pending(const struct encoder *encoder);
 
+/* What its lists come to once decoded, which repeated strings can make far more than it wrote. */
+size_t encoder_list_bytes(const struct encoder *encoder);
+
 /* Ends the block and hands it over. */
 GBytes *encoder_take(struct encoder *encoder);
 

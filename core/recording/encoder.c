@@ -20,6 +20,7 @@ struct encoder {
 	GHashTable *string_numbers;
 	GPtrArray *strings;
 	uint64_t list_count;
+	size_t list_bytes;
 	struct number_map modules;
 	GArray *frames; /* of uint32_t, by the frame's own number */
 	uint32_t frame_count;
@@ -138,7 +139,10 @@ static uint64_t list_reference(struct encoder *encoder, const char *const *list)
 	g_autoptr(GArray) words = g_array_new(false, false, sizeof(uint64_t));
 
 	for (size_t bytes = 0; *list && bytes < LIST_BYTES_MAX; list++) {
-		bytes += strlen(*list) + 1;
+		size_t size = strlen(*list) + 1;
+
+		bytes += size;
+		encoder->list_bytes += size;
 
 		uint64_t word = string_reference(encoder, bytes < LIST_BYTES_MAX ? *list : "...");
 		g_array_append_val(words, word);
@@ -344,6 +348,11 @@ void encoder_add(struct encoder *encoder, const struct event *event)
 size_t encoder_pending(const struct encoder *encoder)
 {
 	return encoder->records->len + encoder->times->len;
+}
+
+size_t encoder_list_bytes(const struct encoder *encoder)
+{
+	return encoder->list_bytes;
 }
 
 /* Times are noise, and would break up the repetition in the records, so they go apart. */

@@ -12,6 +12,7 @@
 
 #define CHUNK_BYTES (96U << 10)
 #define SPAN_BYTES (2U << 20)
+#define SPAN_LIST_BYTES (DICTIONARY_BYTES_MAX / 8)
 #define SPAN_NS (10 * NS_PER_S)
 #define SAMPLE_FLUSH_NS (400 * NS_PER_MS)
 #define STALL_PATIENCE_S 10
@@ -29,6 +30,7 @@ struct stream_writer {
 	uint64_t span_began;
 	size_t span_bytes;
 	size_t checkpoint_bytes;
+	size_t checkpoint_list_bytes;
 	bool checkpoint_due;
 	ZSTD_CCtx *zstd; /* the thread's */
 };
@@ -129,6 +131,8 @@ static void stream_add(struct writer *writer, struct stream_writer *stream,
 {
 	encoder_add(stream->encoder, event);
 	stream->next.count += !event->holder;
+	stream->checkpoint_due |= encoder_list_bytes(stream->encoder) >
+				  stream->checkpoint_list_bytes + SPAN_LIST_BYTES;
 	if (encoder_pending(stream->encoder) >= CHUNK_BYTES)
 		stream_flush(writer, stream);
 }
@@ -162,6 +166,7 @@ void writer_checkpoint(struct writer *writer)
 		writer->options.restate(writer->options.context,
 					(struct event_sink){ copy_add, writer });
 	stream->checkpoint_bytes = stream->span_bytes + encoder_pending(stream->encoder);
+	stream->checkpoint_list_bytes = encoder_list_bytes(stream->encoder);
 	stream->checkpoint_due = false;
 }
 

@@ -31,6 +31,7 @@ struct spaces {
 	struct images images;
 	GHashTable *by_pid;
 	size_t region_count;
+	uint64_t effort;
 	struct step steps[STACK_DEPTH_MAX]; /* of the walk under way, or else of the last one */
 	size_t step_count;
 };

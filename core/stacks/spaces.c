@@ -7,6 +7,7 @@
 #define REGIONS_MAX 65536 /* in one process: vm.max_map_count's default */
 #define ALL_REGIONS_MAX (4 << 20)
 #define USER_ADDRESS_MAX (1ULL << 57)
+#define INSERT_EFFORT 16
 
 #define REGION(space, index) (&g_array_index((space)->regions, struct region, index))
 
@@ -45,6 +46,11 @@ void spaces_kernel(struct spaces *spaces, const uint8_t *build_id, size_t build_
 	kernel_identify(&spaces->images.kernel, id, text);
 }
 
+uint64_t spaces_effort(const struct spaces *spaces)
+{
+	return spaces->effort;
+}
+
 bool spaces_has(const struct spaces *spaces, pid_t pid)
 {
 	return space_find(spaces, pid);
@@ -69,6 +75,7 @@ static void insert_region(struct spaces *spaces, struct space *space, size_t ind
 {
 	if (region.image)
 		region.image->mappings++;
+	spaces->effort += INSERT_EFFORT + space->regions->len - index;
 	g_array_insert_val(space->regions, index, region);
 	spaces->region_count++;
 }
@@ -80,6 +87,7 @@ static void remove_regions(struct spaces *spaces, struct space *space, size_t fi
 	for (size_t i = first; i < first + count; i++)
 		if (REGION(space, i)->image)
 			images_unmap(&spaces->images, REGION(space, i)->image);
+	spaces->effort += space->regions->len - first;
 	g_array_remove_range(space->regions, first, count);
 	spaces->region_count -= count;
 }

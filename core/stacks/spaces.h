@@ -101,6 +101,9 @@ void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
 void spaces_exec(struct spaces *spaces, pid_t pid);
 void spaces_exit(struct spaces *spaces, pid_t pid);
 
+/* The work that those have taken, in mappings moved. One of them can move 65,536. */
+uint64_t spaces_effort(const struct spaces *spaces);
+
 /*
  * For spaces that are not live: the kernel that ran them, by build id (or NULL) and the address of
  * its `_text` (or 0). Kernel and vdso frames get names only if that is the kernel running now.

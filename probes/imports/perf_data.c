@@ -12,6 +12,10 @@
 #define MACHINE "x86_64"
 #define DAMAGES_REPORTED_MAX 100
 
+/* For following mappings: a few seconds, and for each byte far more than real files take. */
+#define EFFORT_FIRST (1ULL << 29)
+#define EFFORT_A_BYTE 1024
+
 struct import {
 	const char *path;
 	struct event_sink sink;
@@ -152,13 +156,18 @@ static void sample_take(struct import *import, const struct perf_event_attr *att
 	import->samples++;
 }
 
+static bool effort_is_spent(const struct import *import)
+{
+	return spaces_effort(import->spaces) > EFFORT_FIRST + EFFORT_A_BYTE * import->file.size;
+}
+
 static void record_take(void *context, const struct perf_file_event *event,
 			const struct perf_event_header *header)
 {
 	struct import *import = context;
 	struct perf_record record;
 
-	if (machine_is_foreign(&import->file))
+	if (machine_is_foreign(&import->file) || effort_is_spent(import))
 		return;
 	if (!perf_record_decode(&event->attr, header, &record)) {
 		import->malformed++;
@@ -285,6 +294,10 @@ static bool records_read(struct import *import, GError **error)
 	if (file->more_events)
 		return fail(error, EFBIG, "%s has more than %d kinds of event, which is the limit",
 			    import->path, PERF_FILE_EVENTS_MAX);
+	if (effort_is_spent(import))
+		return fail(error, EFBIG,
+			    "%s remaps or forks huge address spaces past the limit on that work",
+			    import->path);
 	import_finish(import, end);
 	return true;
 }

@@ -91,6 +91,17 @@ def test_perf_data_of_a_billion_samples():
     assert "one record for each byte" in said(SIGWATCH, "explain", path)
 
 
+@pytest.mark.parametrize("forks", [False, True], ids=["remaps", "forks"])
+def test_perf_data_that_churns_a_huge_address_space(forks):
+    def mapping(page):
+        return forged.perf_record(1, struct.pack("IIQQQ8s", 7, 7, page << 12, 4096, 0, b"//anon"))
+
+    churn = forged.perf_record(7, struct.pack("IIIIQ", 8, 7, 8, 7, 0)) if forks else mapping(1)
+    stream = forged.zstd(b"".join(map(mapping, range(1, 60000))) + churn * 900_000)
+    path = saved(forged.perf_data(forged.perf_compressed(stream)))
+    assert "huge address spaces" in said(SIGWATCH, "explain", path, status=1)
+
+
 def test_perf_data_with_a_huge_window():
     frame = b"\x28\xb5\x2f\xfd\0" + bytes([(31 - 10) << 3]) + b"\x02\0\x10x"
     path = saved(forged.perf_data(forged.perf_compressed(frame)))

@@ -264,12 +264,47 @@ static void a_flipped_byte_costs_at_most_its_span(void **state)
 	written_clear(&written);
 }
 
+static void kind_count(void *context, const struct event *event)
+{
+	((unsigned *)context)[event->type]++;
+}
+
+static void one_long_argument_over_and_over_stays_within_the_limits(void **state)
+{
+	g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *path = g_build_filename(folder, "test.swr", NULL);
+	g_autofree char *argument = g_strnfill(120000, 'x');
+	struct writer *writer = writer_open(&(struct writer_options){ path }, NULL);
+	unsigned counts[EVENT_TYPE_COUNT] = { 0 };
+
+	for (pid_t pid = 1; pid <= 2500; pid++) {
+		struct event event = event_blank(EVENT_EXEC, FROM_PTRACE, pid, pid, pid);
+
+		event.id = pid;
+		event.exec.identity = identity_new(&(struct identity){
+			.pid = pid, .cmdline = (const char *[]){ argument, NULL } });
+		writer_add(writer, &event);
+		identity_unref(event.exec.identity);
+	}
+	assert_true(writer_close(writer, NULL));
+
+	g_autoptr(GBytes) bytes = input_load(path, NULL);
+
+	unlink(path);
+	rmdir(folder);
+	assert_true(recording_parse(path, bytes, RECORDING_EVENTS,
+				    (struct event_sink){ kind_count, counts }, NULL));
+	assert_int_equal(counts[EVENT_EXEC], 2500);
+	assert_int_equal(counts[EVENT_DAMAGE], 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(everything_comes_back),
 		cmocka_unit_test(every_prefix_yields_every_whole_chunk),
 		cmocka_unit_test(a_flipped_byte_costs_at_most_its_span),
+		cmocka_unit_test(one_long_argument_over_and_over_stays_within_the_limits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
