@@ -58,7 +58,11 @@ static int separator_find(int argc, char **argv)
 bool command_parse(int *argc, char **argv, const char *usage, const char *summary,
 		   const char *examples, const GOptionEntry *entries, char ***command)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new(usage);
+	int name_size = g_ascii_islower(*usage) ? (int)strcspn(usage, " ") : 0;
+	g_autofree char *program = g_strdup(g_get_prgname());
+	g_autofree char *title = g_strdup_printf("%s %.*s", program, name_size, usage);
+	g_autoptr(GOptionContext) context =
+		g_option_context_new(usage + name_size + (usage[name_size] == ' '));
 	g_autofree char *description = g_strconcat("Examples:\n", examples, NULL);
 	g_autoptr(GError) error = NULL;
 	int total = *argc;
@@ -68,7 +72,11 @@ bool command_parse(int *argc, char **argv, const char *usage, const char *summar
 	g_option_context_set_description(context, description);
 	g_option_context_add_main_entries(context, entries, NULL);
 	*argc = separator;
-	if (!g_option_context_parse(context, argc, &argv, &error))
+	/* Options follow the subcommand, and --help shows them right after the program's name. */
+	g_set_prgname(g_strchomp(title));
+	g_option_context_parse(context, argc, &argv, &error);
+	g_set_prgname(program);
+	if (error)
 		return command_fail(false, "%s; --help lists the options", error->message);
 	if (command)
 		*command = separator + 1 < total ? argv + separator + 1 : NULL;

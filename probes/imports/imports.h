@@ -13,6 +13,7 @@
 struct import_options {
 	const char *const *search_dirs; /* for the binaries that a file names */
 	const char *const *hosts;       /* the names of the host whose log lines to read, or NULL */
+	bool no_samples;                /* they would be dropped, so need not be unwound */
 };
 
 /*

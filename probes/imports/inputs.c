@@ -205,12 +205,14 @@ static bool input_emit(const struct inputs *inputs, const struct input *input,
 		       enum recording_part parts, struct event_sink sink, GError **error)
 {
 	struct selection selection = { parts, sink };
+	struct import_options options = inputs->options;
 
+	options.no_samples = !(parts & RECORDING_SAMPLES);
 	if (!input->importer)
 		return recording_parse(
 			input->path, input->bytes, parts,
 			input->growing ? (struct event_sink){ growing_add, &sink } : sink, error);
-	return input->importer->parse(input->path, input->bytes, &inputs->options,
+	return input->importer->parse(input->path, input->bytes, &options,
 				      (struct event_sink){ selection_add, &selection }, error);
 }
 
@@ -256,6 +258,14 @@ static bool story_tell(const struct inputs *inputs, enum recording_part parts, s
 			return false;
 	story_finish(story);
 	return true;
+}
+
+bool inputs_may_hold_deaths(const struct inputs *inputs)
+{
+	for (guint i = 0; i < inputs->list->len; i++)
+		if (g_array_index(inputs->list, struct input, i).importer != &perf_data_importer)
+			return true;
+	return false;
 }
 
 bool inputs_emit(const struct inputs *inputs, enum recording_part parts, struct event_sink sink,

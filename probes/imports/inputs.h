@@ -23,6 +23,9 @@ bool inputs_add(struct inputs *inputs, const char *path, GError **error);
 void inputs_add_log(struct inputs *inputs, const char *name, GBytes *bytes, uint64_t boot_time,
 		    bool shared);
 
+/* False if they are all perf's, which records no death. */
+bool inputs_may_hold_deaths(const struct inputs *inputs);
+
 /*
  * Emits the wanted parts, and may be called again. EVENT_DAMAGE comes whichever parts were asked
  * for. Recordings are streamed, and so is a perf.data file that comes alone.

@@ -24,6 +24,7 @@ struct import {
 	struct tasks *tasks;
 	struct namer *namer;
 	const struct perf_file_event *chosen; /* whose samples make the profile */
+	bool no_samples;
 	bool started;
 	bool kernel_known;
 	uint64_t began;
@@ -140,6 +141,9 @@ static void sample_take(struct import *import, const struct perf_event_attr *att
 		import->other_samples++;
 		return;
 	}
+	import->samples++;
+	if (import->no_samples)
+		return;
 
 	const struct sampled_thread *thread = tasks_thread(import->tasks, record->pid, record->tid);
 	struct event event =
@@ -153,7 +157,6 @@ static void sample_take(struct import *import, const struct perf_event_attr *att
 	event.sample = (struct sample_event){ thread->process->name.text, thread->name.text,
 					      record->sample.period };
 	event_emit(import->sink, &event);
-	import->samples++;
 }
 
 static bool effort_is_spent(const struct import *import)
@@ -313,6 +316,7 @@ static bool perf_data_parse(const char *path, GBytes *bytes, const struct import
 		.search_dirs = options->search_dirs,
 		.download = true,
 	});
+	import->no_samples = options->no_samples;
 	import->tasks = tasks_new(import->spaces, false);
 	import->namer = namer_new(import->spaces);
 

@@ -169,6 +169,8 @@ void blame_origin(const struct death *death, struct verdict *verdict)
 			"any pid; the bpf back end sees the real sender",
 			sent->claimed_pid);
 	else
-		verdict_doubt(verdict, "the sender could not be identified; the bpf back end sees "
-				       "it even in another pid namespace");
+		verdict_doubt(
+			verdict,
+			"the sender and its call could not be identified, as happens across pid "
+			"namespaces or with a full signal queue; the bpf back end sees both");
 }

@@ -256,7 +256,10 @@ static void no_death_print(struct sheet sheet, const struct explanation *explana
 				"it died, the cause is not in this log.",
 				whom);
 	else
-		paragraph_print(sheet, "", "No death%s is on record here.", whom);
+		paragraph_print(sheet, "", "No death%s is on record here.%s", whom,
+				explanation->coverage.ended && !explanation->coverage.damaged
+					? " Nothing is cut off or damaged."
+					: "");
 }
 
 /* They matter where a question is left open, and a core's tell why its stacks are poor. */

@@ -137,7 +137,10 @@ static bool verdicts_write(const struct explain_options *options, const struct i
 
 	explanation = explanation_new(&(struct explanation_options){
 		.pid = options->pid, .name = options->name, .text_only = !options->json });
-	if (!inputs_emit(inputs, RECORDING_EVENTS | RECORDING_SAMPLES,
+	/* Samples serve only to show a death's last moments. */
+	if (!inputs_emit(inputs,
+			 RECORDING_EVENTS |
+				 (inputs_may_hold_deaths(inputs) ? RECORDING_SAMPLES : 0),
 			 (struct event_sink){ explanation_add, explanation }, error))
 		return false;
 	explanation_finish(explanation);
