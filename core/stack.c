@@ -52,7 +52,7 @@ const struct frame *frame_intern_like(struct frame like)
 		if (frame->module == like.module && frame->offset == like.offset &&
 		    frame->function == like.function)
 			return frame;
-	if (frames.count % FRAMES_AT_ONCE == 0)
+	if (!block || frames.count % FRAMES_AT_ONCE == 0)
 		block = g_new(struct frame, FRAMES_AT_ONCE);
 	frame = &block[frames.count % FRAMES_AT_ONCE];
 	like.number = frames.count;
