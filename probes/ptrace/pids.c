@@ -9,7 +9,7 @@
 #define DEPARTED_NS (2 * NS_PER_S)
 
 /* No stop is served meanwhile. A process that is left out only has fewer senders named. */
-#define QUIET_CHECKS_MAX 32
+#define QUIET_CHECKS_MAX 64
 
 struct departure {
 	const struct identity *identity;
@@ -139,17 +139,33 @@ static const struct identity *departed_find(const struct process *viewer, pid_t 
 	return NULL;
 }
 
+/* A process's status shows only its first thread's own signals. */
+bool process_is_quiet(const struct proc_status *status)
+{
+	g_autoptr(GArray) tids = status->threads > 1 ? proc_threads(status->pid) : NULL;
+	struct proc_status thread;
+
+	for (guint i = 0; tids && i < tids->len; i++)
+		if (proc_status_read(g_array_index(tids, pid_t, i), &thread) && thread.pending)
+			return false;
+	return !status->pending;
+}
+
 void quiet_processes_note(struct tracer *tracer)
 {
 	g_autoptr(GList) processes = tracer_processes(tracer);
 	uint64_t ticks = proc_ticks_ago(0);
-	GList *link = processes;
+	int checks = QUIET_CHECKS_MAX;
 
-	for (int i = 0; link && i < QUIET_CHECKS_MAX; i++, link = link->next) {
+	for (GList *link = processes; link && checks > 0; link = link->next) {
 		struct process *process = link->data;
 		struct proc_status status;
 
-		if (proc_status_read(process->pid, &status) && !status.pending) {
+		checks--;
+		if (!proc_status_read(process->pid, &status) || (int)status.threads > checks + 1)
+			continue;
+		checks -= (int)status.threads - 1;
+		if (process_is_quiet(&status)) {
 			process->quiet_at[1] = process->quiet_at[0];
 			process->quiet_at[0] = ticks;
 		}

@@ -26,6 +26,9 @@ void process_remember(const struct process *process);
 /* Notes which processes have no signal pending: what they take later was sent later. */
 void quiet_processes_note(struct tracer *tracer);
 
+/* Whether no signal is waiting for any of its threads. */
+bool process_is_quiet(const struct proc_status *status);
+
 /*
  * Who sent a signal that the kernel stamped with `number` and `uid`: a new reference, or NULL if
  * the sender is outside the receiver's pid namespace. A signal that was `deferred` may be older

@@ -44,7 +44,8 @@ struct process *process_add(struct tracer *tracer, const struct proc_status *sta
 	process->inner_pid = status->inner_pid;
 	process->pid_namespace = pid_namespace_of(status->pid) ?: tracer->pid_namespace;
 	process->parent = status->parent;
-	process->quiet_at[0] = process->quiet_at[1] = status->pending ? 0 : proc_ticks_ago(0);
+	process->quiet_at[0] = process->quiet_at[1] =
+		process_is_quiet(status) ? proc_ticks_ago(0) : 0;
 	process->watched_time = tracer->now;
 	g_hash_table_insert(tracer->processes, GINT_TO_POINTER(process->pid), process);
 	return process;

@@ -25,7 +25,8 @@ def test_each_holder_of_a_pid_has_a_death_of_its_own(program, backend, depth):
     assert len(cited) == len(set(cited))
 
 
-@pytest.mark.parametrize("way", ["unblock", "ppoll", "sigwait", "signalfd", "stopped", "launcher"])
+@pytest.mark.parametrize("way", ["unblock", "ppoll", "sigwait", "signalfd", "stopped", "launcher",
+                                 "thread"])
 @pytest.mark.parametrize("backend", ["bpf", "ptrace"])
 def test_a_signal_that_waited_is_not_blamed_on_its_senders_successor(backend, way):
     run(*OWN_PIDS, PID_REUSE, "replace", way, SIGWATCH, "--backend", backend, "--",

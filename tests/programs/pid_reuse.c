@@ -7,6 +7,7 @@
  */
 #include <linux/sched.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,6 +24,9 @@
 
 /* Longer than a launcher takes to look at its signals, unless it is stopped. */
 #define LAUNCHER_STOP_US 600000
+
+/* Longer than two of the tracer's looks for waiting signals. */
+#define THREAD_WAIT_US 1700000
 
 static pid_t reusing_fork(const char *name)
 {
@@ -67,7 +71,7 @@ static int term_await(const char *way)
 	sigemptyset(&term);
 	sigaddset(&term, SIGTERM);
 	sigprocmask(SIG_BLOCK, &term, NULL);
-	dprintf(STDOUT_FILENO, "%d\n", getpid());
+	dprintf(STDOUT_FILENO, "%d\n", gettid());
 	getchar();
 	if (strcmp(way, "sigwait") == 0)
 		return sigwaitinfo(&term, &(siginfo_t){ 0 }) < 0;
@@ -77,6 +81,18 @@ static int term_await(const char *way)
 		return ppoll(NULL, 0, NULL, &none);
 	sigprocmask(SIG_UNBLOCK, &term, NULL);
 	return pause();
+}
+
+static void *thread_await(void *way)
+{
+	exit(term_await(way));
+}
+
+static int second_thread_await(void)
+{
+	pthread_t thread;
+
+	return pthread_create(&thread, NULL, thread_await, "unblock") || pause();
 }
 
 /* Only a parent can tell a job-control stop from a tracer's. */
@@ -93,7 +109,7 @@ static int stopped_child_await(void)
 
 static int replace(const char *way, char **command)
 {
-	bool launcher = strcmp(way, "launcher") == 0;
+	bool launcher = strcmp(way, "launcher") == 0, thread = strcmp(way, "thread") == 0;
 	int input[2], output[2], status;
 	char line[32] = "";
 
@@ -117,14 +133,13 @@ static int replace(const char *way, char **command)
 	if (launcher && kill(recorder, SIGSTOP) == 0)
 		waitpid(recorder, NULL, WUNTRACED);
 	if (!reusing_fork("sender"))
-		_exit(kill(receiver, SIGTERM));
+		_exit(syscall(thread ? SYS_tkill : SYS_kill, receiver, SIGTERM));
 	waitpid(REUSED, NULL, 0);
 	if (!reusing_fork("impostor")) {
 		close(input[1]);
 		_exit(pause());
 	}
-	if (launcher)
-		usleep(LAUNCHER_STOP_US);
+	usleep(launcher ? LAUNCHER_STOP_US : thread ? THREAD_WAIT_US : 0);
 	kill(receiver, SIGCONT);
 	close(input[1]);
 	return waitpid(recorder, &status, 0) < 0;
@@ -138,5 +153,7 @@ int main(int count, char **words)
 		return 2;
 	if (strcmp(words[1], "children") == 0)
 		return children(atoi(words[2]));
+	if (strcmp(words[2], "thread") == 0)
+		return second_thread_await();
 	return strcmp(words[2], "stopped") == 0 ? stopped_child_await() : term_await(words[2]);
 }
