@@ -118,7 +118,7 @@ bool record_options_parse(struct record_options *options, int argc, char **argv)
 		{ "call-graph", 0, 0, text, &words.call_graph,
 		  "dwarf[,SIZE] copies SIZE of the stack (32K); fp follows frame pointers", "HOW" },
 		{ "stacks", 'g', G_OPTION_FLAG_HIDDEN, flag, &words.stacks },
-		{ "delay", 'D', 0, text, &words.delay, "Begin to sample only after this long",
+		{ "delay", 'D', 0, text, &words.delay, "Keep samples only after this long",
 		  "TIME" },
 		{ "with-sigwatch", 0, 0, flag, &words.with_sigwatch,
 		  "Watch signals in full, with whichever back end works" },

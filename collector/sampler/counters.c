@@ -21,7 +21,7 @@ struct counters {
 	struct perf_event_attr attr;
 	const struct rings *rings;
 	GArray *fds;
-	GArray *roots; /* the pids that were named */
+	struct event_sink sink;
 	int program;
 	uint64_t lost; /* by events that are closed */
 };
@@ -31,16 +31,16 @@ static void fd_close(void *fd)
 	descriptor_close(fd);
 }
 
-struct counters *counters_new(const struct plan *plan, bool held)
+struct counters *counters_new(const struct plan *plan, struct event_sink sink)
 {
 	struct counters *counters = g_new0(struct counters, 1);
 
 	counters->attr = plan->attr;
-	counters->attr.disabled = held;
+	counters->attr.disabled = 0;
+	counters->sink = sink;
 	counters->rings = plan->rings;
 	counters->fds = g_array_new(false, false, sizeof(int));
 	g_array_set_clear_func(counters->fds, fd_close);
-	counters->roots = g_array_new(false, false, sizeof(pid_t));
 	counters->program = NO_PROGRAM;
 	return counters;
 }
@@ -48,7 +48,6 @@ struct counters *counters_new(const struct plan *plan, bool held)
 void counters_free(struct counters *counters)
 {
 	g_array_unref(counters->fds);
-	g_array_unref(counters->roots);
 	g_free(counters);
 }
 
@@ -107,14 +106,27 @@ static bool pids_contain(const pid_t *pids, size_t count, pid_t pid)
 	return count;
 }
 
+static void refusal_report(const struct counters *counters, pid_t pid)
+{
+	g_autoptr(GError) error = NULL;
+
+	perf_refusal(pid, EACCES, &error);
+
+	g_autofree char *text = g_strdup_printf("the descendant %d is not sampled", pid);
+
+	plan_blind_spot(counters->sink, text, error->message);
+}
+
 /*
  * The kernel can't attach to a whole process at once. A descendant that is closed to us, such as a
- * set-user-id helper, is left out; the first `required` of `pids` must work.
+ * set-user-id helper, is left out. `pids` themselves must work, unless they are only being
+ * `renewed`.
  */
-static bool tree_attach(struct counters *counters, const pid_t *pids, size_t count, size_t required,
+static bool tree_attach(struct counters *counters, const pid_t *pids, size_t count, bool renewed,
 			GError **error)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
 
 	for (int pass = 0; pass < ATTACH_PASSES_MAX; pass++) {
 		g_autoptr(GArray) tree = proc_tree(pids, count);
@@ -123,9 +135,12 @@ static bool tree_attach(struct counters *counters, const pid_t *pids, size_t cou
 		for (guint at = 0; at < tree->len; at++) {
 			pid_t pid = g_array_index(tree, pid_t, at);
 
-			if (!process_attach(counters, pid, seen) &&
-			    (errno != EACCES || pids_contain(pids, required, pid)))
+			if (process_attach(counters, pid, seen) || (renewed && errno == EACCES))
+				continue;
+			if (errno != EACCES || pids_contain(pids, count, pid))
 				return perf_refusal(pid, errno, error);
+			if (g_hash_table_add(refused, GINT_TO_POINTER(pid)))
+				refusal_report(counters, pid);
 		}
 		if (g_hash_table_size(seen) == before)
 			break;
@@ -137,7 +152,7 @@ static bool child_attach(struct counters *counters, pid_t pid, GError **error)
 {
 	struct perf_event_attr attr = counters->attr;
 
-	attr.enable_on_exec = !attr.disabled;
+	attr.enable_on_exec = 1;
 	attr.disabled = 1;
 	return each_cpu_open(counters, &attr, pid, 0) || perf_refusal(pid, errno, error);
 }
@@ -167,10 +182,9 @@ bool counters_open(struct counters *counters, const struct targets *targets, GEr
 	if (targets->all)
 		return each_cpu_open(counters, &counters->attr, PERF_ANY_PROCESS, 0) ||
 		       perf_refusal(PERF_ANY_PROCESS, errno, error);
-	g_array_append_vals(counters->roots, targets->pids, targets->count);
 	if (targets->launched)
 		return child_attach(counters, targets->pids[0], error);
-	return tree_attach(counters, targets->pids, targets->count, targets->count, error);
+	return tree_attach(counters, targets->pids, targets->count, false, error);
 }
 
 /* An event hangs up once its thread, and all that inherited from it, are gone or have shed it. */
@@ -194,48 +208,45 @@ bool counters_resume(struct counters *counters, pid_t pid, GError **error)
 
 	guint before = counters->fds->len;
 
-	return tree_attach(counters, &pid, 1, 1, error) &&
+	return tree_attach(counters, &pid, 1, false, error) &&
 	       (counters->fds->len > before || perf_refusal(pid, ESRCH, error));
 }
 
-/* A thread takes the program when it inherits an event, so those already born need new events. */
-static void events_replace(struct counters *counters, const GArray *living)
+/*
+ * A thread takes the program when it inherits an event, so those already born need new events.
+ * None may fire until all are open, since its first sample retires the thread's older event.
+ */
+static bool events_replace(struct counters *counters, const GArray *living)
 {
 	guint old = counters->fds->len;
 
-	if (!tree_attach(counters, (const pid_t *)living->data, living->len, 0, NULL)) {
+	counters->attr.disabled = 1;
+
+	bool opened = tree_attach(counters, (const pid_t *)living->data, living->len, true, NULL);
+
+	counters->attr.disabled = 0;
+	if (!opened) {
 		g_array_set_size(counters->fds, old);
-		return;
+		return false;
 	}
+	each_ioctl(counters, PERF_EVENT_IOC_ENABLE, 0);
 	for (guint at = 0; at < old; at++)
 		counters->lost += counter_lost(g_array_index(counters->fds, int, at));
 	g_array_remove_range(counters->fds, 0, old);
+	return true;
 }
 
-void counters_set_program(struct counters *counters, int program, const GArray *living)
+bool counters_set_program(struct counters *counters, int program, const GArray *living)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
-	if (counters->program == program)
-		return;
+	if (counters->program == program || counters->attr.disabled)
+		return true;
 	counters->program = program;
 	if (counters->attr.inherit && counters->fds->len)
-		events_replace(counters, living);
-	else
-		each_ioctl(counters, PERF_EVENT_IOC_SET_BPF, program);
-}
-
-void counters_enable(struct counters *counters)
-{
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
-
-	counters->attr.disabled = 0;
-	hung_up_close(counters);
-	each_ioctl(counters, PERF_EVENT_IOC_ENABLE, 0);
-	/* No record tells of a set-user-id exec that removed events while they were held. */
-	if (!counters->fds->len)
-		tree_attach(counters, (const pid_t *)counters->roots->data, counters->roots->len, 0,
-			    NULL);
+		return events_replace(counters, living);
+	each_ioctl(counters, PERF_EVENT_IOC_SET_BPF, program);
+	return true;
 }
 
 uint64_t counters_disable(struct counters *counters)

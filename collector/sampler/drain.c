@@ -28,6 +28,7 @@ struct drain {
 	int64_t clock_offset;         /* from the records' clock to ours */
 	uint64_t gaps[GAP_COUNT];     /* since `flushed` */
 	uint64_t flushed;
+	uint64_t wanted_from;
 	uint64_t dropped; /* in all, as the rings have told */
 	struct raw_stack raw;
 };
@@ -117,9 +118,13 @@ static void sample_take(struct drain *drain, size_t ring, struct perf_record *re
 		return;
 	if (!thread->process->examined && !record->kernel)
 		process_examine(drain, thread->process);
+
+	uint64_t time = time_convert(drain, record->time);
+
+	if (time < drain->wanted_from)
+		return;
 	tasks_unwind(drain->tasks, thread, &record->sample.input, &drain->raw);
-	if (!worker_add_sample(drain->worker, thread, time_convert(drain, record->time),
-			       record->sample.period, &drain->raw))
+	if (!worker_add_sample(drain->worker, thread, time, record->sample.period, &drain->raw))
 		drain->gaps[GAP_WORKER_BEHIND]++;
 }
 
@@ -159,6 +164,11 @@ static void record_take(void *context, size_t ring, const struct perf_event_head
 		tasks_apply(drain->tasks, &record);
 }
 
+void drain_skip_until(struct drain *drain, uint64_t time)
+{
+	drain->wanted_from = time;
+}
+
 void drain_read(struct drain *drain)
 {
 	rings_read(drain->plan->rings, &drain->plan->attr, UINT64_MAX, record_take, drain);
@@ -176,7 +186,7 @@ void drain_flush(struct drain *drain)
 
 		loss.count = drain->gaps[gap];
 		loss.since = drain->flushed;
-		if (loss.count)
+		if (loss.count && now >= drain->wanted_from)
 			worker_add_loss(drain->worker, now, &loss);
 		drain->gaps[gap] = 0;
 	}

@@ -12,6 +12,12 @@ void drain_free(struct drain *drain);
 /* Before sampling begins: gets ready for the targets, and for `program` if one is launched. */
 void drain_prepare(struct drain *drain, const struct targets *targets, const char *program);
 
+/*
+ * Leaves out the samples before `time`. Disabled events would tell nothing of forks and execs, and
+ * so of the processes that shed them meanwhile.
+ */
+void drain_skip_until(struct drain *drain, uint64_t time);
+
 void drain_read(struct drain *drain);
 
 /* Hands the samples read so far, and the losses, to the worker. */

@@ -18,6 +18,9 @@
 /* The rate to provide for when samples come by count. */
 #define FREQUENCY_ASSUMED 20000
 
+/* The kernel stretches a shorter period to this, and would still report the one asked for. */
+#define CLOCK_PERIOD_MIN_NS 10000
+
 static size_t bytes_written(const struct perf_event_attr *attr, unsigned milliseconds)
 {
 	uint64_t frequency = attr->freq ? attr->sample_freq : FREQUENCY_ASSUMED;
@@ -134,6 +137,11 @@ bool plan_make(struct plan *plan, const struct sampler_options *options,
 	if (!features_fit(&plan->attr, error) || !rings_fit(plan, error) ||
 	    !event_fit(plan, options->event, error))
 		return false;
+	if (options->period && options->period < CLOCK_PERIOD_MIN_NS &&
+	    event_kind_is_clock(plan->event))
+		return fail(error, EINVAL,
+			    "-c counts nanoseconds for %s, and takes at least %d; or use -F",
+			    plan->event->name, CLOCK_PERIOD_MIN_NS);
 	/* An idle CPU's clock runs too. Counters stop by themselves, and some reject the bit. */
 	plan->attr.exclude_idle = plan->attr.type == PERF_TYPE_SOFTWARE;
 	return true;

@@ -21,7 +21,6 @@ struct sampler {
 	struct event_sink sink;
 	GThread *thread;
 	int stop_fd;
-	uint64_t enable_at; /* UINT64_MAX once the events count */
 };
 
 /* Sleeps until a ring needs draining, or `until`. False when told to stop. */
@@ -59,15 +58,11 @@ static void *sampler_run(void *context)
 	for (size_t at = 1; at < count; at++)
 		fds[at] = (struct pollfd){ rings_fd(sampler->plan.rings, at - 1), POLLIN };
 
-	while (rings_await(fds, count, MIN(flush_at, sampler->enable_at))) {
+	while (rings_await(fds, count, flush_at)) {
 		drain_read(sampler->drain);
 
 		uint64_t now = clock_now();
 
-		if (now >= sampler->enable_at) {
-			sampler->enable_at = UINT64_MAX;
-			counters_enable(sampler->counters);
-		}
 		/* A wake-up is costly, so one that the rings caused a little early serves too. */
 		if (now + FLUSH_INTERVAL_NS / 4 >= flush_at) {
 			flush_at = now + FLUSH_INTERVAL_NS;
@@ -107,11 +102,12 @@ struct sampler *sampler_start(const struct sampler_options *options, const struc
 		.search_dirs = options->search_dirs,
 		.name_kernel = kernel_name_by_bpf,
 	});
-	sampler->counters = counters_new(plan, options->delay_ns);
+	sampler->counters = counters_new(plan, sink);
 	sampler->worker = worker_start(plan, sampler->counters, sampler->spaces, sink);
 	sampler->drain = drain_new(plan, sampler->spaces, sampler->worker);
 	drain_prepare(sampler->drain, targets, options->program);
-	sampler->enable_at = options->delay_ns ? clock_now() + options->delay_ns : UINT64_MAX;
+	if (options->delay_ns)
+		drain_skip_until(sampler->drain, clock_now() + options->delay_ns);
 
 	/* The first threads fill the rings while the last are still being attached. */
 	sampler->thread = g_thread_new("drain", sampler_run, sampler);

@@ -75,6 +75,12 @@ static void resume_run(struct worker *worker, const struct job *job)
 	loss_run(worker, &gap);
 }
 
+static void go_callers_lack(const struct worker *worker, const char *remedy)
+{
+	plan_blind_spot(worker->sink, "stacks of C code called from Go may lack the Go callers",
+			remedy);
+}
+
 static void go_run(struct worker *worker, const struct job *job)
 {
 	g_autoptr(GArray) living = job->go.living;
@@ -83,15 +89,13 @@ static void go_run(struct worker *worker, const struct job *job)
 		worker->goroutines_tried = true;
 		worker->goroutines = goroutines_open(worker->plan);
 		if (!worker->goroutines)
-			plan_blind_spot(worker->sink,
-					"stacks of C code called from Go may lack the Go callers",
-					"run as root, where BPF can walk the goroutine");
+			go_callers_lack(worker, "run as root, where BPF can walk the goroutine");
 	}
-	if (worker->goroutines) {
-		goroutines_learn(worker->goroutines, &job->go.layout);
-		counters_set_program(worker->counters, goroutines_program(worker->goroutines),
-				     living);
-	}
+	if (!worker->goroutines)
+		return;
+	goroutines_learn(worker->goroutines, &job->go.layout);
+	if (!counters_set_program(worker->counters, goroutines_program(worker->goroutines), living))
+		go_callers_lack(worker, "raise `ulimit -n`, or make the Go program the target");
 }
 
 static void *worker_run(void *context)

@@ -205,6 +205,7 @@ def test_runs_on_the_perf_events_of_linux_3_10():
     (["-F", "0", "--", "touch", "ran"], 125, "-F takes"),
     (["-F", "999999999", "--", "touch", "ran"], 125, "perf_event_max_sample_rate"),
     (["-F", "99", "-c", "1", "--", "touch", "ran"], 125, "not both"),
+    (["-e", "cpu-clock", "-c", "1000", "--", "touch", "ran"], 125, "at least 10000"),
     (["--call-graph", "lbr", "--", "touch", "ran"], 125, "dwarf"),
     (["--call-graph", "dwarf,1M", "--", "touch", "ran"], 125, "64K"),
     (["--delay", "soon", "--", "touch", "ran"], 125, "soon"),

@@ -119,6 +119,27 @@ def test_set_user_id_exec_is_sampled_again(spawn, kernel):
 
 
 @needs_root
+def test_set_user_id_exec_during_a_delay(spawn):
+    set_user_id_copy(65534)
+    recorder = started(spawn, COLLECT, *PLAIN, "--delay", "500ms", "--", "sh", "-c",
+                       "./privileged serve; exit")
+    wait_for(lambda: work(recorder, 50) or within(stacks(), "main", "after"))
+    finish(recorder)
+
+
+@needs_root
+@needs_paranoid_2
+def test_a_descendant_that_is_closed_to_us_is_named(spawn, public):
+    set_user_id_copy(65533)
+    target = started(spawn, *AS_NOBODY, "sh", "-c", "./privileged serve; exit")
+    recorder = attached(spawn, *AS_NOBODY, "./collect", *PLAIN, "-p", target.pid)
+    finish(target)
+    assert "runs as user 65533" in recorder.stderr.read()
+    finish(recorder)
+    assert "runs as user 65533" in str(explain(FILE)["recording"]["blind_spots"])
+
+
+@needs_root
 @needs_paranoid_2
 def test_set_user_id_exec_that_we_may_not_follow_is_no_death(spawn, public):
     set_user_id_copy(65533)
@@ -191,6 +212,13 @@ def test_c_called_from_go_has_its_go_callers(spawn, go_qsort, way):
     # Go that turns up later is followed only from the moment that it is noticed.
     assert about(in_c, 1500 if way == "a child" else 300)
     assert whole >= in_c * (0.5 if way == "a child" else 0.9)
+
+
+@needs_root
+def test_what_follows_go_is_sampled_after_a_delay(go_qsort):
+    run(COLLECT, *PLAIN, "--delay", "100ms", "--", "sh", "-c",
+        f"{go_qsort} 600; {SAMPLED} brief 100; exit")
+    assert about(within(stacks(), "main", "brief"), 100)
 
 
 @needs_root
