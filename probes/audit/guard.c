@@ -86,10 +86,12 @@ static bool rules_are_gone(const struct guard *guard, const struct audit_status 
  */
 static void sleepers_wake(struct guard *guard, const struct audit_status *status)
 {
-	if (status->backlog_limit && guard->records > status->backlog_limit / 2)
+	bool burst = status->backlog_limit && guard->records > status->backlog_limit / 2;
+
+	if (burst)
 		guard->wakes_due = WAKES_AFTER_BURST;
 	guard->records = 0;
-	if (!guard->wakes_due || status->backlog)
+	if (burst || !guard->wakes_due || status->backlog)
 		return;
 	guard->wakes_due--;
 	audit_log_user_message(guard->control, AUDIT_TRUSTED_APP, "op=sigwatch-wake-backlog", NULL,

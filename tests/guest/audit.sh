@@ -1,6 +1,9 @@
 # shellcheck shell=sh
 # The steps of tests/e2e/test_audit.py. They change the host's audit settings: run them in a guest.
 
+# More than any step logs, since a slow guest lets a backlog fill, and then the guard drops our rules.
+BACKLOG=65536
+
 await() {
 	tries=0
 	until "$@"; do
@@ -125,9 +128,21 @@ rules_are_narrow() {
 	! auditctl -l | grep sigwatch: | grep -qv -e '-F a[12]='
 }
 
-# Without auditd, records go to the kernel log.
-backlog_was_woken() {
+# Without auditd, records go to the kernel log. Nothing else must be logged for a while.
+burst_is_followed_by_a_wake() {
+	audit_sender kill "$target" 0 60
+	sleep 1
 	dmesg | grep -q op=sigwatch-wake-backlog
+}
+
+small_backlog() {
+	echo 0 >/proc/sys/kernel/printk_ratelimit
+	dmesg -n 1
+	auditctl -b 64 >/dev/null
+	launch burst --backend audit
+	await burst_is_followed_by_a_wake
+	finish burst
+	auditctl -b $BACKLOG >/dev/null
 }
 
 # Until then, the recorder's socket may have no room for another record.
@@ -137,8 +152,6 @@ flood_was_read() {
 
 # The recorder is stopped meanwhile, so the guard alone must notice.
 flood() {
-	echo 0 >/proc/sys/kernel/printk_ratelimit
-	dmesg -n 1
 	launch flood --backend audit
 	kill -STOP "$recorder"
 	sent=0
@@ -147,7 +160,6 @@ flood() {
 		sent=$((sent + 300))
 	done
 	audit_sender tkill "$target" 0 100
-	await backlog_was_woken
 	kill -CONT "$recorder"
 	await flood_was_read
 	finish flood
@@ -167,6 +179,7 @@ auditd_start() {
 }
 
 without_auditd() {
+	auditctl -b $BACKLOG >/dev/null
 	settings >before
 	sleep 1000 &
 	target=$!
@@ -181,6 +194,7 @@ without_auditd() {
 	both_killed
 	two_at_once
 	flood
+	small_backlog
 	auditctl -f 2 >/dev/null && refused panic && auditctl -f 1 >/dev/null
 	auditctl -a never,task && refused never && auditctl -d never,task
 	settings >refusals.after
@@ -188,7 +202,7 @@ without_auditd() {
 
 with_auditd() {
 	auditd_start
-	auditctl -b 8192 >/dev/null
+	auditctl -b $BACKLOG >/dev/null
 	auditctl -w /etc/passwd -p w -k site
 	settings >before
 	every_send ptrace --backend audit,ptrace
