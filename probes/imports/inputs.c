@@ -223,6 +223,9 @@ static bool import_hold(const struct inputs *inputs, const struct input *input,
 	if (input->importer != &log_importer)
 		return input_emit(inputs, input, parts | RECORDING_EVENTS,
 				  witness_sink(story_witness(story, input->path)), error);
+	if (input->local && !log_hosts_want(hosts, g_get_host_name()) &&
+	    !log_hosts_want(hosts, HOST_UNNAMED))
+		return true;
 	return log_testify(story, input->path, input->bytes, input->boot_time,
 			   input->local ? NULL : hosts, input->optional ? NULL : error) ||
 	       input->optional;

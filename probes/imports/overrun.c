@@ -12,13 +12,17 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/time.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MEMORY_FREE (1ULL << 30)
 #define MEMORY_PER_INPUT_BYTE 512
-#define PERIOD_US 20000
+#define PERIOD_NS (20 * NS_PER_MS)
+
+/* SIGPROF and its timer are left to whoever profiles a reader. */
+#define TICK SIGRTMAX
+
 #define PAGE 4096
 
 static atomic_size_t input_bytes;
@@ -69,18 +73,20 @@ static void on_bus_error(int signo)
 
 void overrun_watch(void)
 {
-	struct timeval period = { .tv_usec = PERIOD_US };
+	struct timespec period = { .tv_nsec = PERIOD_NS };
+	struct sigevent tick = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK };
+	timer_t timer;
 	sigset_t ticks;
 
 	program = g_get_prgname() ?: "";
 	usage = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	sigaction(SIGBUS, &(struct sigaction){ .sa_handler = on_bus_error }, NULL);
-	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = on_tick, .sa_flags = SA_RESTART },
-		  NULL);
+	sigaction(TICK, &(struct sigaction){ .sa_handler = on_tick, .sa_flags = SA_RESTART }, NULL);
 	sigemptyset(&ticks);
-	sigaddset(&ticks, SIGPROF);
+	sigaddset(&ticks, TICK);
 	pthread_sigmask(SIG_UNBLOCK, &ticks, NULL);
-	setitimer(ITIMER_PROF, &(struct itimerval){ period, period }, NULL);
+	if (!timer_create(CLOCK_PROCESS_CPUTIME_ID, &tick, &timer))
+		timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
 }
 
 void overrun_allow(size_t input_size)

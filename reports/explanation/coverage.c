@@ -119,6 +119,7 @@ void coverage_add(struct coverage *coverage, const struct event *event)
 	}
 	close_damage(coverage, event);
 	coverage->now = MAX(coverage->now, event->time);
+	coverage->finished |= event->type == EVENT_END;
 	if (event->type == EVENT_START)
 		add_start(coverage, event);
 	else if (event->type == EVENT_END && event->from == FROM_RECORDER)

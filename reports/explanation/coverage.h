@@ -19,6 +19,7 @@ struct coverage {
 	bool live;     /* one of our recordings is among the inputs */
 	bool ended;    /* and it has its end mark */
 	bool launched; /* of a command that we started */
+	bool finished; /* some input, ours or perf's, has an end mark */
 	bool damaged;
 	pid_t recorder;
 	enum depth depth;

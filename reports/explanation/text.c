@@ -257,7 +257,7 @@ static void no_death_print(struct sheet sheet, const struct explanation *explana
 				whom);
 	else
 		paragraph_print(sheet, "", "No death%s is on record here.%s", whom,
-				explanation->coverage.ended && !explanation->coverage.damaged
+				explanation->coverage.finished && !explanation->coverage.damaged
 					? " Nothing is cut off or damaged."
 					: "");
 }

@@ -24,7 +24,8 @@ READERS = pytest.mark.parametrize("reader", [[SIGWATCH, "explain"], LOG, [COLLEC
 
 
 def caps(memory=1024 * MIB):
-    return ["prlimit", f"--as={memory}", "--cpu=20", "--core=0"]
+    """A virtual machine may take seconds of CPU time for each gigabyte that it first touches."""
+    return ["prlimit", f"--as={memory}", f"--cpu={20 * memory // (1024 * MIB)}", "--core=0"]
 
 
 def said(*command, status=0, memory=1024 * MIB):

@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from harness import COLLECT, explain, profile, run, wait_for
+from harness import COLLECT, SIGWATCH, explain, profile, run, wait_for
 from sampling import SAMPLED, stacks, started, within, work
 
 RECORD = ["perf", "record", "--quiet", "--no-buildid-cache", "--no-bpf-event", "-e", "cpu-clock",
@@ -50,6 +50,7 @@ def damage(path):
     story = explain(path)
     found = [each for each in story["findings"] if each["kind"] == "recording-damaged"]
     assert story["recording"]["complete"] == (not found)
+    assert ("Nothing is cut off" in run(SIGWATCH, "explain", path).stdout) == (not found)
     return str(found) if found else ""
 
 
