@@ -191,7 +191,7 @@ void drain_flush(struct drain *drain)
 		drain->gaps[gap] = 0;
 	}
 	drain->flushed = now;
-	worker_flush(drain->worker);
+	worker_tick(drain->worker, now);
 }
 
 uint64_t drain_settle(struct drain *drain, uint64_t lost)

@@ -6,6 +6,10 @@
 
 #define BACKLOG_BYTES_MAX (64UL << 20)
 
+/* The tables of names leave the processor's cache between batches, so large ones cost less. */
+#define BATCH_NS (400 * NS_PER_MS)
+#define BATCH_BYTES (1UL << 20)
+
 /* A job is followed in its batch by the `extra` bytes that it needs. */
 struct job {
 	void (*run)(struct worker *worker, const struct job *job);
@@ -38,6 +42,7 @@ struct worker {
 	GAsyncQueue *full; /* of batches; an empty one ends the thread */
 	GAsyncQueue *done; /* of batches to use again */
 	GByteArray *batch;
+	uint64_t batch_due;
 	size_t backlog; /* bytes in the batches that have not come back */
 };
 
@@ -160,9 +165,17 @@ static void batch_hand_over(struct worker *worker, bool wait)
 	worker->batch = batches_reclaim(worker, wait);
 }
 
-void worker_flush(struct worker *worker)
+static void worker_flush(struct worker *worker)
 {
 	batch_hand_over(worker, false);
+}
+
+void worker_tick(struct worker *worker, uint64_t now)
+{
+	if (now < worker->batch_due && worker->batch->len < BATCH_BYTES)
+		return;
+	worker->batch_due = now + BATCH_NS;
+	worker_flush(worker);
 }
 
 void worker_wait(struct worker *worker)
@@ -212,6 +225,7 @@ bool worker_add_sample(struct worker *worker, const struct sampled_thread *threa
 void worker_add_loss(struct worker *worker, uint64_t time, const struct loss_event *loss)
 {
 	job_add(worker, &(struct job){ loss_run, .time = time, .loss = *loss }, NULL);
+	worker_flush(worker);
 }
 
 void worker_resume(struct worker *worker, pid_t pid, uint64_t since)

@@ -18,7 +18,7 @@ void worker_stop(struct worker *worker);
 bool worker_add_sample(struct worker *worker, const struct sampled_thread *thread, uint64_t time,
 		       uint64_t period, struct raw_stack *raw);
 
-/* Queues an EVENT_LOSS whose reason is never freed. */
+/* Sends an EVENT_LOSS whose reason is never freed. */
 void worker_add_loss(struct worker *worker, uint64_t time, const struct loss_event *loss);
 
 /* The kernel removed our events from `pid`: the worker opens new ones, and reports the gap. */
@@ -27,8 +27,8 @@ void worker_resume(struct worker *worker, pid_t pid, uint64_t since);
 /* A Go program that calls C has turned up. Takes `living`, the pids that are being sampled. */
 void worker_follow_go(struct worker *worker, const struct go_layout *layout, GArray *living);
 
-/* Hands over what is queued. */
-void worker_flush(struct worker *worker);
+/* Hands over the samples that are queued, once they are many or have waited long. */
+void worker_tick(struct worker *worker, uint64_t now);
 
-/* The same, and waits until it is done. */
+/* Hands over all that is queued, and waits until it is done. */
 void worker_wait(struct worker *worker);

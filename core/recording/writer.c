@@ -14,7 +14,6 @@
 #define SPAN_BYTES (2U << 20)
 #define SPAN_LIST_BYTES (DICTIONARY_BYTES_MAX / 8)
 #define SPAN_NS (10 * NS_PER_S)
-#define SAMPLE_FLUSH_NS (400 * NS_PER_MS)
 #define STALL_PATIENCE_S 10
 #define COMPRESSION_LEVEL 3
 
@@ -26,7 +25,6 @@ struct chunk {
 struct stream_writer {
 	struct encoder *encoder;
 	struct chunk_header next;
-	uint64_t flushed_at;
 	uint64_t span_began;
 	size_t span_bytes;
 	size_t checkpoint_bytes;
@@ -225,10 +223,6 @@ bool writer_tick(struct writer *writer, GError **error)
 	for (int i = 0; i < STREAM_COUNT; i++) {
 		struct stream_writer *stream = &writer->streams[i];
 
-		if (i == STREAM_SAMPLES && now - stream->flushed_at < SAMPLE_FLUSH_NS)
-			continue;
-		if (encoder_pending(stream->encoder))
-			stream->flushed_at = now;
 		stream_flush(writer, stream);
 		/* A quiet recording would otherwise consist mostly of checkpoints. */
 		stream->checkpoint_due |= now - stream->span_began > SPAN_NS &&
