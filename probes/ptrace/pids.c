@@ -168,6 +168,8 @@ void quiet_processes_note(struct tracer *tracer)
 		if (process_is_quiet(&status)) {
 			process->quiet_at[1] = process->quiet_at[0];
 			process->quiet_at[0] = ticks;
+		} else if (process->waiting_since <= process->quiet_at[0]) {
+			process->waiting_since = ticks;
 		}
 	}
 }
@@ -176,6 +178,12 @@ void quiet_processes_note(struct tracer *tracer)
 static bool may_be_successor(const struct process *receiver, const struct proc_status *holder)
 {
 	return holder->start_time >= receiver->quiet_at[1];
+}
+
+static bool was_waiting_before(const struct process *receiver, const struct proc_status *holder)
+{
+	return receiver->waiting_since > receiver->quiet_at[1] &&
+	       holder->start_time >= receiver->waiting_since;
 }
 
 static const struct identity *outsider_identify(struct tracer *tracer,
@@ -211,7 +219,8 @@ const struct identity *sender_identify(struct process *receiver, pid_t number, u
 	if (departed && (!present || status.start_time == departed->start_time))
 		return identity_ref(departed);
 	/* Where every call of a tracee is seen, the signal would have been claimed for it. */
-	if (watched && !departed && (!receiver->tracer->full || watched->attached))
+	if (watched && !departed && (!receiver->tracer->full || watched->attached) &&
+	    !(present && was_waiting_before(receiver, &status)))
 		return identity_ref(process_identity(watched));
 	if (present && !(deferred && (departed || may_be_successor(receiver, &status))))
 		return outsider_identify(receiver->tracer, &status);

@@ -34,3 +34,11 @@ def test_a_signal_that_waited_is_not_blamed_on_its_senders_successor(backend, wa
     death = explain(RECORDING)["deaths"][0]
     assert (death["culprit"]["pid"], death["culprit"]["uid"]) == (REUSED, 0)
     assert death["culprit"]["comm"] == ("sender" if backend == "bpf" else None)
+
+
+@pytest.mark.parametrize("depth", ["full", "light"])
+def test_a_signal_that_waited_is_not_blamed_on_a_watched_successor(depth):
+    run(*OWN_PIDS, PID_REUSE, "replace", "child", SIGWATCH, "--backend", "ptrace", "--depth", depth,
+        "--", PID_REUSE, "wait", "child")
+    culprit = explain(RECORDING)["deaths"][0]["culprit"]
+    assert (culprit["pid"], culprit["comm"]) == (REUSED, None)

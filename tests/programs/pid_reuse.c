@@ -3,7 +3,8 @@
  *   pid_reuse children COUNT     in turn, they catch SIGTERM and exit with 3, or die of SIGTERM
  *   pid_reuse wait WAY           prints a pid that takes no SIGTERM until input ends, or SIGCONT
  *   pid_reuse replace WAY CMD... runs CMD, which runs `wait`. A sender signals that (or, if WAY is
- *                                "launcher", CMD) and is replaced before the signal is taken
+ *                                "launcher", CMD) and is replaced before the signal is taken: if
+ *                                WAY is "child", by the receiver's child
  */
 #include <linux/sched.h>
 #include <poll.h>
@@ -26,7 +27,7 @@
 #define LAUNCHER_STOP_US 600000
 
 /* Longer than two of the tracer's looks for waiting signals. */
-#define THREAD_WAIT_US 1700000
+#define TWO_LOOKS_US 1700000
 
 static pid_t reusing_fork(const char *name)
 {
@@ -73,6 +74,8 @@ static int term_await(const char *way)
 	sigprocmask(SIG_BLOCK, &term, NULL);
 	dprintf(STDOUT_FILENO, "%d\n", gettid());
 	getchar();
+	if (strcmp(way, "child") == 0 && !reusing_fork("impostor"))
+		_exit(pause());
 	if (strcmp(way, "sigwait") == 0)
 		return sigwaitinfo(&term, &(siginfo_t){ 0 }) < 0;
 	if (strcmp(way, "signalfd") == 0)
@@ -110,6 +113,7 @@ static int stopped_child_await(void)
 static int replace(const char *way, char **command)
 {
 	bool launcher = strcmp(way, "launcher") == 0, thread = strcmp(way, "thread") == 0;
+	bool child = strcmp(way, "child") == 0;
 	int input[2], output[2], status;
 	char line[32] = "";
 
@@ -135,11 +139,11 @@ static int replace(const char *way, char **command)
 	if (!reusing_fork("sender"))
 		_exit(syscall(thread ? SYS_tkill : SYS_kill, receiver, SIGTERM));
 	waitpid(REUSED, NULL, 0);
-	if (!reusing_fork("impostor")) {
+	if (!child && !reusing_fork("impostor")) {
 		close(input[1]);
 		_exit(pause());
 	}
-	usleep(launcher ? LAUNCHER_STOP_US : thread ? THREAD_WAIT_US : 0);
+	usleep(launcher ? LAUNCHER_STOP_US : thread || child ? TWO_LOOKS_US : 0);
 	kill(receiver, SIGCONT);
 	close(input[1]);
 	return waitpid(recorder, &status, 0) < 0;
