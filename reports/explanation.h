@@ -45,5 +45,12 @@ void explanation_cited(const struct explanation *explanation, struct event_sink 
 /* What `sigwatch explain --json` prints. A new reference. */
 json_t *explanation_json(const struct explanation *explanation);
 
+/*
+ * New strings, equal for entries of the JSON's `deaths` or `findings` that differ only in the
+ * process, and so may be told once.
+ */
+char *explanation_death_likeness(const struct explanation *explanation, size_t index);
+char *explanation_finding_likeness(const struct explanation *explanation, size_t index);
+
 /* What `sigwatch explain` prints. */
 void explanation_print(const struct explanation *explanation, FILE *stream);

@@ -1,6 +1,48 @@
 /* Grouping verdicts, and saying what was folded away. */
 #include "reports/explanation/groups.h"
 
+#include "reports/explanation/inquiry.h"
+
+static const char *comm_of(const struct identity *identity)
+{
+	return identity ? identity->comm ?: "" : "";
+}
+
+/* A culprit such as `kill` is a tool, so it matters who ran it. */
+static char *likeness_new(const struct verdict *verdict, const char *distinction)
+{
+	const struct identity *culprit = verdict->culprit.identity ?: &IDENTITY_UNKNOWN;
+
+	return g_strdup_printf(
+		"%s %d %d %s %s %u %s %s", verdict->id, verdict->signo, verdict->certainty,
+		comm_of(verdict->subject), comm_of(culprit), culprit->uid,
+		blames_outsider(verdict) ? comm_of(culprit->parent) : "", distinction);
+}
+
+char *explanation_death_likeness(const struct explanation *explanation, size_t index)
+{
+	const struct ending *ending = explanation->endings->pdata[index];
+	const struct verdict *verdict = ending->verdict;
+	uint64_t cited = 0;
+
+	for (unsigned i = 0; i < verdict->chain->len; i++) {
+		const struct event *event = g_array_index(verdict->chain, struct link, i).event;
+
+		if (event->type == EVENT_SIGNAL && signal_is_valid(event->signal.signo))
+			cited |= SIGNAL_BIT(event->signal.signo);
+	}
+
+	return likeness_new(verdict, phrase("%d %" PRIx64 " %s", ending->code, cited,
+					    say_stack(verdict->culprit.stack) ?: ""));
+}
+
+char *explanation_finding_likeness(const struct explanation *explanation, size_t index)
+{
+	const struct verdict *finding = explanation->findings.list->pdata[index];
+
+	return likeness_new(finding, blames_outsider(finding) ? "" : finding->summary ?: "");
+}
+
 struct groups groups_new(void)
 {
 	return (struct groups){ g_ptr_array_new_with_free_func(g_free),
@@ -10,29 +52,26 @@ struct groups groups_new(void)
 void groups_clear(struct groups *groups)
 {
 	g_ptr_array_unref(groups->list);
-	g_hash_table_unref(groups->by_key);
+	g_hash_table_unref(groups->by_likeness);
 }
 
 void groups_add(struct groups *groups, const struct verdict *verdict, const void *item,
-		const char *distinction)
+		char *likeness)
 {
-	const struct identity *subject = verdict->subject, *culprit = verdict->culprit.identity;
-	char *key = g_strdup_printf("%s %d %d %s %s %s", verdict->id, verdict->signo,
-				    verdict->certainty, subject ? subject->comm ?: "" : "",
-				    culprit ? culprit->comm ?: "" : "", distinction ?: "");
-	struct group *group = g_hash_table_lookup(groups->by_key, key);
+	const struct identity *subject = verdict->subject;
+	struct group *group = g_hash_table_lookup(groups->by_likeness, likeness);
 
 	if (group) {
 		if (group->others < PIDS_SHOWN)
 			group->pids[group->others] = subject ? subject->pid : 0;
 		group->others++;
-		g_free(key);
+		g_free(likeness);
 		return;
 	}
 	group = g_new0(struct group, 1);
 	group->first = item;
 	g_ptr_array_add(groups->list, group);
-	g_hash_table_insert(groups->by_key, key, group);
+	g_hash_table_insert(groups->by_likeness, likeness, group);
 }
 
 void others_print(struct sheet sheet, const char *lead, const struct group *group)

@@ -14,12 +14,14 @@ struct group {
 
 struct groups {
 	GPtrArray *list;
-	GHashTable *by_key;
+	GHashTable *by_likeness;
 };
 
 struct groups groups_new(void);
 void groups_clear(struct groups *groups);
+
+/* Takes `likeness`. */
 void groups_add(struct groups *groups, const struct verdict *verdict, const void *item,
-		const char *distinction);
+		char *likeness);
 void others_print(struct sheet sheet, const char *lead, const struct group *group);
 void unshown_print(struct sheet sheet, uint64_t count, const char *noun);

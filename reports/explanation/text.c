@@ -158,13 +158,12 @@ static bool endings_print(struct sheet sheet, const struct explanation *explanat
 
 	for (int rank = 0; rank <= 2; rank++) {
 		for (unsigned i = 0; i < count; i++) {
-			const struct ending *ending =
-				explanation->endings->pdata[newest_first ? count - 1 - i : i];
-			const struct stack *stack = ending->verdict->culprit.stack;
+			unsigned at = newest_first ? count - 1 - i : i;
+			const struct ending *ending = explanation->endings->pdata[at];
 
 			if (ending_rank(ending) == rank)
 				groups_add(&groups, ending->verdict, ending,
-					   phrase("%d %s", ending->code, say_stack(stack) ?: ""));
+					   explanation_death_likeness(explanation, at));
 		}
 	}
 	for (unsigned i = 0; i < groups.list->len; i++) {

@@ -46,7 +46,7 @@ void findings_print(const struct explanation *explanation, FILE *stream)
 
 			if (finding->serious == warning && !told_with_death(explanation, finding))
 				groups_add(&groups, finding, finding,
-					   blames_outsider(finding) ? NULL : finding->summary);
+					   explanation_finding_likeness(explanation, i));
 		}
 	}
 	for (unsigned i = 0; i < groups.list->len; i++) {

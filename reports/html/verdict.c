@@ -18,12 +18,13 @@ enum rank {
 
 struct telling {
 	json_t *stories;
-	json_t *by_likeness;
+	GHashTable *by_likeness;
 	size_t bytes;
 	uint64_t omitted;
 	GHashTable *cited; /* the ids of the events in the stories' steps */
 	struct sieve *sieve;
 	const struct profile *profile;
+	const struct explanation *explanation;
 };
 
 static const char *text_at(const json_t *object, const char *key)
@@ -213,14 +214,14 @@ static json_t *death_json(struct telling *telling, const json_t *death)
 			 (json_int_t)data_time(telling->profile, number_at(death, "time")));
 }
 
-/* Verdicts that differ only in the process are told once. */
-static void verdict_tell(struct telling *telling, const json_t *verdict, enum rank rank)
+/* `verdict` is entry `index` of the deaths or the findings. */
+static void verdict_tell(struct telling *telling, const json_t *verdict, size_t index,
+			 enum rank rank)
 {
-	g_autofree char *likeness = g_strdup_printf(
-		"%s %lld %s %s %s", text_at(verdict, "cause") ?: text_at(verdict, "summary") ?: "",
-		number_at(verdict, "signo"), text_at(verdict, "certainty") ?: "", text_at(verdict, "comm") ?: "",
-		text_at(json_object_get(verdict, "culprit"), "comm") ?: "");
-	json_t *story = json_object_get(telling->by_likeness, likeness);
+	g_autofree char *likeness =
+		rank < RANK_WARNING ? explanation_death_likeness(telling->explanation, index)
+				    : explanation_finding_likeness(telling->explanation, index);
+	json_t *story = g_hash_table_lookup(telling->by_likeness, likeness);
 
 	if (story) {
 		json_object_set_new(story, "alike", json_integer(number_at(story, "alike") + 1));
@@ -229,7 +230,7 @@ static void verdict_tell(struct telling *telling, const json_t *verdict, enum ra
 		story = rank < RANK_WARNING ? death_json(telling, verdict)
 					    : finding_json(telling, verdict);
 		telling->bytes += data_size(story);
-		json_object_set(telling->by_likeness, likeness, story);
+		g_hash_table_insert(telling->by_likeness, g_steal_pointer(&likeness), story);
 		json_array_append_new(telling->stories, story);
 	} else {
 		telling->omitted++;
@@ -260,11 +261,17 @@ static void calm_tell(const struct report *report, json_t *stories)
 json_t *verdict_part(const struct report *report, struct sieve *sieve, json_t *notes)
 {
 	g_autoptr(json_t) whole = explanation_json(report->explanation);
-	g_autoptr(json_t) by_likeness = json_object();
+	g_autoptr(GHashTable) by_likeness =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) cited = g_hash_table_new(NULL, NULL);
 	struct telling telling = {
-		json_array(),   by_likeness,    .omitted = number_at(whole, "findings_omitted"),
-		.cited = cited, .sieve = sieve, .profile = report->profile
+		json_array(),
+		by_likeness,
+		.omitted = number_at(whole, "findings_omitted"),
+		.cited = cited,
+		.sieve = sieve,
+		.profile = report->profile,
+		.explanation = report->explanation,
 	};
 	const json_t *spots = json_object_get(json_object_get(whole, "recording"), "blind_spots");
 	json_t *blind_spots = json_array();
@@ -277,7 +284,7 @@ json_t *verdict_part(const struct report *report, struct sieve *sieve, json_t *n
 			calm_tell(report, telling.stories);
 		for (size_t at = 0; at < json_array_size(verdicts); at++)
 			if (verdict_rank(json_array_get(verdicts, at)) == rank)
-				verdict_tell(&telling, json_array_get(verdicts, at), rank);
+				verdict_tell(&telling, json_array_get(verdicts, at), at, rank);
 	}
 	explanation_cited(report->explanation, (struct event_sink){ citation_pin, &telling });
 	if (telling.omitted)

@@ -211,6 +211,19 @@ def test_many_processes_share_a_lane(page):
     assert page.find("#flame-status").text == "300 samples"
 
 
+def test_only_deaths_that_are_alike_are_told_once(page):
+    lines = [("start", 0), ("outsider", 0, 300, "stopper", "/bin/stopper")]
+    lines += [("process", 0, pid, "orders", "/a") for pid in (100, 101, 102)]
+    lines.append(("signals", 100, 1, 0, 102, 15, 300))
+    for pid in 100, 101, 102:
+        lines += [("signals", 10 * pid, 1, 0, pid, 9, 300), ("exit", 10 * pid + 1, pid, 9)]
+    page.open(scripts.write("a.swr", lines + [("end", 2000)]))
+    for text in run(SIGWATCH, "explain", "a.swr").stdout, page.find("body").get_attribute("textContent"):
+        assert "orders (pid 102) was killed" in text
+        assert "The same for 1 more" in text
+    assert len(page.texts(".steps")) == 2
+
+
 def test_explain_makes_the_page_without_samples(page):
     scripts.write("a.swr", [("start", 0), ("process", 0, 100, "orders", "/a", scripts.SECRET),
                             ("outsider", 0, 300, "kill", "/bin/kill", scripts.SECRET),
