@@ -45,7 +45,13 @@ char **cmdline_split(const char *bytes, size_t size)
 		return NULL;
 
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	size_t first = strnlen(bytes, size), used = size;
 
+	/* A server that writes a title over its arguments pads it with NULs or spaces. */
+	while (used > first && (!bytes[used - 1] || bytes[used - 1] == ' '))
+		used--;
+	if (used == first && memchr(bytes, ' ', first))
+		size = first;
 	for (size_t at = 0; at < size;) {
 		g_autofree char *word = g_strndup(bytes + at, strnlen(bytes + at, size - at));
 

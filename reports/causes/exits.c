@@ -17,6 +17,44 @@ bool exited(const struct death *death, struct verdict *verdict)
 	return true;
 }
 
+/*
+ * A signal taken after `taken` from a third process: servers give signals their own meanings.
+ * Its children's don't count, since they report on a shutdown.
+ */
+static const struct event *rival_request(const struct death *death, const struct event *taken)
+{
+	const struct identity *asker =
+		death->first.signal ? death->first.signal->signal.sender : NULL;
+
+	for (int signo = 1; signo <= SIGNAL_MAX; signo++) {
+		const struct traffic *traffic = death->process->traffic[signo];
+		const struct event *rival = traffic ? held(&traffic->handled.signal) : NULL;
+		const struct identity *sender = rival ? rival->signal.sender : NULL;
+
+		if (sender && via_is_send(rival->via) && signal_is_fatal(signo) &&
+		    event_precedes(taken, held(&traffic->handled.delivery)) &&
+		    !signal_is_own(rival) && !(asker && asker->pid == sender->pid) &&
+		    !(sender->parent && sender->parent->pid == death->process->pid))
+			return rival;
+	}
+	return NULL;
+}
+
+static void other_reasons_weigh(const struct death *death, const struct event *taken,
+				struct verdict *verdict)
+{
+	const struct event *rival = rival_request(death, taken);
+
+	if (rival) {
+		verdict_cite_signal(verdict, rival);
+		verdict_doubt(verdict, "it then took %s from %s, which may be what it obeyed",
+			      signal_label(rival->signal.signo), say_origin(rival));
+	} else if (event_gap(taken, death->exit) > OBEDIENT_TIME) {
+		verdict_doubt(verdict, "it ran on for %s, so it may have exited for another reason",
+			      say_gap(taken, death->exit));
+	}
+}
+
 bool exit_after_signal(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal, *delivery = death->first.delivery;
@@ -44,10 +82,8 @@ bool exit_after_signal(const struct death *death, struct verdict *verdict)
 	if (!delivery)
 		verdict_doubt(verdict, "nothing shows that it read the signal: signalfd and "
 				       "sigwait are seen only by bpf at --depth full");
-	else if (event_gap(taken, death->exit) > OBEDIENT_TIME && death->code != 128 + signo &&
-		 !stack_in_handler(death->exit->stack))
-		verdict_doubt(verdict, "it ran on for %s, so it may have exited for another reason",
-			      say_gap(taken, death->exit));
+	else if (death->code != 128 + signo && !stack_in_handler(death->exit->stack))
+		other_reasons_weigh(death, taken, verdict);
 	return true;
 }
 

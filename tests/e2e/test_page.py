@@ -218,7 +218,8 @@ def test_only_deaths_that_are_alike_are_told_once(page):
     for pid in 100, 101, 102:
         lines += [("signals", 10 * pid, 1, 0, pid, 9, 300), ("exit", 10 * pid + 1, pid, 9)]
     page.open(scripts.write("a.swr", lines + [("end", 2000)]))
-    for text in run(SIGWATCH, "explain", "a.swr").stdout, page.find("body").get_attribute("textContent"):
+    shown = page.find("#verdict").get_attribute("textContent")
+    for text in run(SIGWATCH, "explain", "a.swr").stdout, shown:
         assert "orders (pid 102) was killed" in text
         assert "The same for 1 more" in text
     assert len(page.texts(".steps")) == 2

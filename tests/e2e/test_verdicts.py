@@ -95,6 +95,35 @@ def test_timeout_kills_after_its_grace(spawn, backend):
     assert "to act on a SIGTERM from timeout" in death["summary"]
 
 
+# Like PostgreSQL's checkpointer, it takes SIGINT as an order to work and SIGUSR2 as one to end.
+CHECKPOINTER = """
+import os, signal
+orders = {signal.SIGINT, signal.SIGUSR2}
+signal.pthread_sigmask(signal.SIG_BLOCK, orders)
+for _ in orders:
+    print(os.getpid(), flush=True)
+    signal.sigwait(orders)
+"""
+
+
+@backends
+def test_an_exit_after_two_senders_signals_is_not_proven_on_the_first(spawn, backend):
+    recorder = spawn(*watched(backend, PYTHON, "-c", CHECKPOINTER))
+    run("/bin/kill", "-INT", int(recorder.stdout.readline()))
+    os.kill(int(recorder.stdout.readline()), signal.SIGUSR2)
+    recorder.communicate()
+    death = target(explain("run.swr"))
+    assert (death["cause"], death["certainty"]) == ("exit-after-signal", "likely")
+    assert "SIGUSR2 from" in death["doubts"][0] and f"(pid {os.getpid()})" in death["doubts"][0]
+
+
+@needs_root
+def test_a_culprit_that_retitled_itself_is_named_by_its_title():
+    script = "$0 = 'server: main'; my $child = fork or sleep 60; kill 'KILL', $child; wait"
+    [death] = [death for death in record("bpf", "perl", "-e", script)["deaths"] if death["signo"]]
+    assert death["culprit"]["cmdline"] == ["server: main"]
+
+
 @any_depth
 @pytest.mark.parametrize("command, cause", [
     ([*JAVA, "wait"], "exit-after-signal"),
