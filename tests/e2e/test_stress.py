@@ -24,7 +24,9 @@ def test_stress_ng_passes_and_every_fork_has_its_exit(recorder):
     stressors = [word for name, operations in [
         ("signal", 2000), ("sigq", 2000), ("sigsegv", 500), ("fork", 300), ("pthread", 500),
         ("timer", 500)] for word in (f"--{name}", 1, f"--{name}-ops", operations)]
-    run(*recorder, "--", "stress-ng", "--verify", "--timer-freq", 1000, *stressors)
+    # It probes pids at random, so it gets a namespace with only its own.
+    run(*recorder, "--", "unshare", "--map-current-user", "--pid", "--fork", "--mount-proc",
+        "stress-ng", "--verify", "--timer-freq", 1000, *stressors)
     verdict = explain(RECORDING)
     born = len(events("fork", thread=False)) + 1
     lost = verdict["recording"]["lost_events"]
