@@ -13,6 +13,7 @@ void translator_init(struct translator *translator, struct event_sink sink,
 		.identities = identities_new(stamp_epoch),
 		.waiting = attachments_waiting_new(),
 		.living = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_unref),
+		.awaited = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
 }
 
@@ -25,6 +26,7 @@ void translator_clear(struct translator *translator)
 	identities_free(translator->identities);
 	g_ptr_array_unref(translator->waiting);
 	g_hash_table_unref(translator->living);
+	g_hash_table_unref(translator->awaited);
 	g_free(translator->memory_cgroup);
 }
 
@@ -36,6 +38,7 @@ void translator_follow(struct translator *translator, pid_t pid)
 void translator_forget(struct translator *translator, pid_t pid)
 {
 	g_hash_table_remove(translator->living, GINT_TO_POINTER(pid));
+	g_hash_table_remove(translator->awaited, GINT_TO_POINTER(pid));
 	spaces_exit(translator->spaces, pid);
 	translator->last_handler.pid = 0;
 }

@@ -14,6 +14,8 @@ struct translator {
 	GPtrArray *waiting;
 	GHashTable *living; /* by pid: the stack of its call to exit, or NULL */
 	bool exit_stacks_missed;
+	GHashTable
+		*awaited; /* by pid, then by number: signals of sources, queued and not yet taken */
 	/* The details for the next SIGKILL, should it be the OOM killer's. */
 	struct memory_note memory;
 	char *memory_cgroup;

@@ -1,4 +1,5 @@
 /* Notes about signals, their deliveries and their circumstances. */
+#include "core/model/process.h"
 #include "probes/bpf/translate.h"
 #include "probes/calls.h"
 #include "probes/kernel_names.h"
@@ -73,13 +74,31 @@ static void detail_place(struct event *event, int detail)
 		signal->resource = RLIMIT_FSIZE;
 }
 
+/* NULL unless the code is a timer's or a descriptor's, whose signals are born in interrupts. */
+static uint64_t *awaited_count(struct translator *translator, pid_t pid, int signo, int code)
+{
+	if (!signal_is_valid(signo) || !via_is_source(via_from_siginfo(signo, code)))
+		return NULL;
+
+	uint64_t *counts = g_hash_table_lookup(translator->awaited, GINT_TO_POINTER(pid));
+
+	if (!counts) {
+		counts = g_new0(uint64_t, SIGNAL_MAX + 1);
+		g_hash_table_insert(translator->awaited, GINT_TO_POINTER(pid), counts);
+	}
+	return &counts[signo];
+}
+
 void signal_translate(struct translator *translator, const struct note *note,
 		      const struct attachments *attachments)
 {
 	const struct signal_note *raw = (const struct signal_note *)note;
 	struct event event = note_event(EVENT_SIGNAL, note);
 	struct signal_event *signal = &event.signal;
+	uint64_t *awaited = awaited_count(translator, note->pid, raw->signo, raw->code);
 
+	if (awaited && raw->result == RESULT_QUEUED)
+		++*awaited;
 	event.via = raw->via;
 	if (!event.via && raw->signo == SIGKILL)
 		event.via = kernel_kill_origin(translator, note, attachments);
@@ -105,6 +124,31 @@ void signal_translate(struct translator *translator, const struct note *note,
 	event_finish(translator, &event, note, attachments);
 }
 
+/* Some kernels skip a few hooks in interrupts, and count nothing. The delivery tells of those. */
+static void unseen_signal_recover(struct translator *translator, const struct delivery_note *raw)
+{
+	uint64_t *awaited = awaited_count(translator, raw->note.pid, raw->signo, raw->code);
+
+	if (!awaited)
+		return;
+	if (!*awaited) {
+		struct signal_note unseen = {
+			.note = raw->note,
+			.code = raw->code,
+			.detail = -1,
+			.syscall = -1,
+			.signo = raw->signo,
+			.result = RESULT_QUEUED,
+			.action = action_of(raw->handler),
+			.blocked = raw->via == VIA_SIGNALFD,
+		};
+
+		unseen.note.time--;
+		signal_translate(translator, &unseen.note, NULL);
+	}
+	--*awaited;
+}
+
 void delivery_translate(struct translator *translator, const struct note *note,
 			const struct attachments *attachments)
 {
@@ -112,6 +156,7 @@ void delivery_translate(struct translator *translator, const struct note *note,
 	struct event event = note_event(EVENT_DELIVERY, note);
 	struct delivery_event *delivery = &event.delivery;
 
+	unseen_signal_recover(translator, raw);
 	event.via = raw->via;
 	delivery->signo = raw->signo;
 	delivery->code = raw->code;

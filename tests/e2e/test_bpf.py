@@ -227,3 +227,27 @@ def test_the_demo_blames_the_call_that_armed_the_descriptor(scratch):
     [death] = explain("demo/demo.swr")["deaths"]
     assert (death["cause"], death["certainty"]) == ("fd-signal-survived-exec", "proven")
     assert "arm_counter" in functions(death["culprit"])
+
+
+def test_every_delivered_tick_has_its_signal_even_if_no_hook_saw_it(spawn):
+    target = spawn(*python("""
+        import signal, sys
+        ticks = []
+        signal.signal(signal.SIGALRM, lambda *_: ticks.append(0))
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGALRM})
+        signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+        while not signal.sigpending():
+            pass
+        print()
+        sys.stdin.read()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGALRM})
+        while len(ticks) < 3000:
+            signal.pause()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    """))
+    target.stdout.readline()
+    recorder = attach(spawn, target.pid, "--backend", "bpf")
+    target.communicate()
+    recorder.communicate()
+    queued = events("signal", signo=signal.SIGALRM, result="queued", via="itimer")
+    assert len(queued) == len(events("delivery", signo=signal.SIGALRM)) >= 3000
