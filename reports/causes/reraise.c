@@ -172,6 +172,9 @@ static struct blow blow_before(struct death *death, struct blow blow)
 
 static bool asks_to_end(const struct event *signal, int signo)
 {
+	/* Watchdogs such as systemd's and gunicorn's send this one. */
+	if (signo == SIGABRT)
+		return signal && via_is_send(signal->via) && !signal_is_own(signal);
 	return signo == SIGTERM || signo == SIGINT || signo == SIGHUP || signo == SIGQUIT ||
 	       (signal && (signal->via == VIA_PARENT_DEATH || signal->via == VIA_LIMIT));
 }

@@ -117,6 +117,28 @@ def test_an_exit_after_two_senders_signals_is_not_proven_on_the_first(spawn, bac
     assert "SIGUSR2 from" in death["doubts"][0] and f"(pid {os.getpid()})" in death["doubts"][0]
 
 
+# What gunicorn does to a worker that has timed out.
+WATCHDOG = """
+import os, signal, sys
+signal.signal(signal.SIGABRT, lambda *_: sys.exit(1))
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGABRT})
+if worker := os.fork():
+    os.kill(worker, signal.SIGABRT)
+    os.wait()
+else:
+    while not signal.sigpending():
+        pass
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+"""
+
+
+@any_depth
+def test_a_worker_that_exits_on_its_watchdogs_sigabrt(backend):
+    worker, master = record(backend, PYTHON, "-c", WATCHDOG)["deaths"]
+    assert (worker["cause"], worker["abnormal"]) == ("exit-after-signal", True)
+    assert worker["culprit"]["pid"] == master["pid"]
+
+
 @needs_root
 def test_a_culprit_that_retitled_itself_is_named_by_its_title():
     script = "$0 = 'server: main'; my $child = fork or sleep 60; kill 'KILL', $child; wait"
