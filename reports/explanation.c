@@ -43,6 +43,7 @@ struct explanation *explanation_new(const struct explanation_options *options)
 	explanation->dossiers = g_hash_table_new_full(NULL, NULL, NULL, dossier_free);
 	explanation->endings = g_ptr_array_new_with_free_func((GDestroyNotify)ending_free);
 	explanation->last_ended = g_hash_table_new(NULL, NULL);
+	explanation->last_child_killed = g_hash_table_new(NULL, NULL);
 	return explanation;
 }
 
@@ -56,6 +57,7 @@ void explanation_free(struct explanation *explanation)
 	g_hash_table_unref(explanation->dossiers);
 	g_ptr_array_unref(explanation->endings);
 	g_hash_table_unref(explanation->last_ended);
+	g_hash_table_unref(explanation->last_child_killed);
 	for (struct step *step; (step = g_queue_pop_head(&explanation->readers)); g_free(step))
 		step_clear(step);
 	for (int i = 0; i < REQUESTS_SHOWN; i++)

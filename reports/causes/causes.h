@@ -14,6 +14,7 @@ struct blow {
 struct surroundings {
 	const struct step *reader;    /* the last reader of the pipe that it wrote to, leaving */
 	const struct verdict *sender; /* on the death of the process whose end sent the signal */
+	const struct verdict *child;  /* on a child that had just died of the same signal */
 };
 
 struct death {

@@ -62,7 +62,9 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 
 	const struct identity *sender = signal->signal.sender;
 
-	if (sender && !death_was_passed_on(death))
+	if (sender && signal->signal.signo != death->signo)
+		verdict_headline(verdict, ", after %s", signal_label(signal->signal.signo));
+	if (sender)
 		verdict_headline(verdict, " from %s", say_who(sender));
 	verdict_say(verdict, "%s.", say_signal(signal));
 	if (sender && sender->parent && sender->parent->comm &&
@@ -136,6 +138,25 @@ static bool is_fault_signal(int signo)
 	return signo == SIGSEGV || signo == SIGBUS || signo == SIGILL || signo == SIGFPE;
 }
 
+static void raiser_advise(const struct death *death, struct verdict *verdict)
+{
+	const struct verdict *child = death->surroundings.child;
+
+	if (child) {
+		verdict_say(verdict, "Its child %s had just died of the same signal.",
+			    say_who(child->subject));
+		verdict_advise(verdict,
+			       "start from the death of %s; wrappers such as timeout end as their "
+			       "child did.",
+			       say_who(child->subject));
+	} else if (death->first.signal->signal.scope >= SCOPE_GROUP) {
+		verdict_advise(verdict, "if it meant to hit only its children, start them in a "
+					"process group of their own.");
+	} else {
+		verdict_advise(verdict, "its standard error should say why it gave up.");
+	}
+}
+
 bool self_signal(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal;
@@ -168,7 +189,6 @@ bool self_signal(const struct death *death, struct verdict *verdict)
 		verdict_doubt(verdict,
 			      "a handler may have raised it after a fault or another signal "
 			      "that audit does not see");
-	verdict_advise(verdict, "no other process is involved; its standard error should say why "
-				"it gave up.");
+	raiser_advise(death, verdict);
 	return true;
 }

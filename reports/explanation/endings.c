@@ -4,6 +4,9 @@
 #define READERS_MAX 256
 #define TEXT_ENDINGS_MAX 1000
 
+/* How long a wrapper such as `perf record` may take to finish after its child. */
+#define WRAPPER_TIME (10 * NS_PER_S)
+
 void endings_note_reader(struct explanation *explanation, const struct event *file,
 			 const struct identity *reader)
 {
@@ -48,6 +51,18 @@ static const struct verdict *sender_death(const struct explanation *explanation,
 	return found->verdict;
 }
 
+static const struct verdict *child_death(const struct explanation *explanation,
+					 const struct ending *ending, const struct death *death)
+{
+	const struct ending *found = g_hash_table_lookup(explanation->last_child_killed,
+							 GINT_TO_POINTER(death->process->pid));
+
+	if (!found || found->signo != death->signo || found->verdict->time < ending->first_time ||
+	    found->verdict->time > death->time || found->verdict->time + WRAPPER_TIME < death->time)
+		return NULL;
+	return found->verdict;
+}
+
 static bool ending_decide(const struct explanation *explanation, struct ending *ending)
 {
 	struct death death;
@@ -61,6 +76,7 @@ static bool ending_decide(const struct explanation *explanation, struct ending *
 		step_share(&ending->reader, reader);
 	death.surroundings.reader = ending->reader.event ? &ending->reader : NULL;
 	death.surroundings.sender = sender_death(explanation, ending, &death);
+	death.surroundings.child = child_death(explanation, ending, &death);
 	verdict_free(ending->verdict);
 	ending->verdict = death_judge(&death);
 	ending->signo = death.signo;
@@ -116,6 +132,7 @@ static void routine_count(struct routine *routine, const struct ending *ending)
 void ending_file(struct explanation *explanation, struct ending *ending)
 {
 	const struct explanation_options *options = &explanation->options;
+	const struct identity *parent = ending->process->identity->parent;
 	void *pid = GINT_TO_POINTER(ending->process->pid);
 
 	if (options->on_death) {
@@ -138,6 +155,9 @@ void ending_file(struct explanation *explanation, struct ending *ending)
 	}
 	if (routine)
 		routine_count(&explanation->routine, ending);
+	else if (ending->signo && parent)
+		g_hash_table_insert(explanation->last_child_killed, GINT_TO_POINTER(parent->pid),
+				    ending);
 	/* The end of a namespace's init explains the deaths that follow it. */
 	if (!routine || ending->process->identity->inner_pid == 1) {
 		g_hash_table_insert(explanation->last_ended, pid, ending);

@@ -38,10 +38,11 @@ struct explanation {
 	struct model *model;
 	struct coverage coverage;
 	struct findings findings;
-	GHashTable *dossiers;   /* what is noted about each living process, by pid */
-	GPtrArray *endings;     /* of struct ending, in order */
-	GHashTable *last_ended; /* those that keep their process, by pid */
-	GQueue readers;         /* of struct step: the latest ends of pipes' readers */
+	GHashTable *dossiers;          /* what is noted about each living process, by pid */
+	GPtrArray *endings;            /* of struct ending, in order */
+	GHashTable *last_ended;        /* those that keep their process, by pid */
+	GHashTable *last_child_killed; /* the same, by the parent's pid */
+	GQueue readers;                /* of struct step: the latest ends of pipes' readers */
 	struct routine routine;
 	pid_t principal;
 	uint64_t survivors; /* processes of interest that outlived the evidence */

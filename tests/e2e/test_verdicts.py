@@ -117,6 +117,14 @@ def test_an_exit_after_two_senders_signals_is_not_proven_on_the_first(spawn, bac
     assert "SIGUSR2 from" in death["doubts"][0] and f"(pid {os.getpid()})" in death["doubts"][0]
 
 
+@any_depth
+def test_a_wrapper_that_ends_as_its_child_did_points_to_the_child(backend):
+    child, wrapper = record(backend, "timeout", 60, PYTHON, "-c", "import os; os.abort()")["deaths"]
+    assert (wrapper["cause"], wrapper["signo"]) == ("self-signal", signal.SIGABRT)
+    assert f"(pid {child['pid']})" in wrapper["advice"]
+    assert "pid" not in child["advice"]
+
+
 # What gunicorn does to a worker that has timed out.
 WATCHDOG = """
 import os, signal, sys
