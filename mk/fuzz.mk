@@ -26,10 +26,11 @@ fuzzers:
 	@$(MAKE) -s $(MAKE_SANITIZED) $(FUZZERS:%=$(SANITIZED)/tests/fuzz/%)
 
 # Corpora grow from run to run. A failing input is left in the folder that the fuzzer names.
+# Names are interned until exit, so millions of inputs in one process would add up; hence -fork.
 fuzz-%: fuzzers
 	@mkdir -p $(BUILD)/corpora/$* $(BUILD)/findings
-	@$(SANITIZED)/tests/fuzz/$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 \
-		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/findings/$*- \
+	@$(SANITIZED)/tests/fuzz/$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -fork=1 \
+		-ignore_ooms=0 -ignore_timeouts=0 -artifact_prefix=$(BUILD)/findings/$*- \
 		$(BUILD)/corpora/$* $(wildcard tests/fuzz/seeds/$*) 2>&1 | sed 's/^/$*: /'
 
 fuzz-%: SHELL := /bin/bash
