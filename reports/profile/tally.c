@@ -1,6 +1,8 @@
 /* Counts samples and losses, and words them. */
 #include "reports/profile/tally.h"
 
+#include "core/stacks/perf_map.h"
+
 #define PLURAL(count) ((count) == 1 ? "" : "s")
 
 void tally_init(struct tally *tally)
@@ -271,6 +273,27 @@ json_t *tally_json(const struct tally *tally)
 	return object;
 }
 
+/* Runtimes name their code only when asked to. */
+static void generated_code_advise(const struct tally *tally, const struct terminal *terminal)
+{
+	uint64_t unnamed = 0;
+
+	for (unsigned at = 0; at < tally->functions.all->len; at++) {
+		const struct cost *cost = tally->functions.all->pdata[at];
+
+		if (cost->self && g_str_has_prefix(cost->name, "perf-") &&
+		    perf_map_pid(cost->place))
+			unnamed += cost->self;
+	}
+	if (unnamed > tally->samples / 10)
+		terminal_say(
+			terminal, STYLE_PLAIN,
+			"%s is in generated code that no perf map names. Start Node with "
+			"--perf-basic-prof. Start Java with -XX:+PreserveFramePointer, and run "
+			"`jcmd PID Compiler.perfmap`.",
+			figure_share(unnamed, tally->samples).text);
+}
+
 void tally_print(const struct tally *tally, const struct terminal *terminal)
 {
 	g_autofree char *totals = tally_describe(tally);
@@ -278,6 +301,7 @@ void tally_print(const struct tally *tally, const struct terminal *terminal)
 
 	terminal_say(terminal, STYLE_STRONG, "%s", totals);
 	terminal_say(terminal, tally_has_gaps(tally) ? STYLE_PLAIN : STYLE_FAINT, "%s", gaps);
+	generated_code_advise(tally, terminal);
 }
 
 char *tally_figures(const struct tally *tally, uint64_t count)

@@ -64,7 +64,7 @@ bool tally_has_gaps(const struct tally *tally);
 /* All but the functions, as `collect report --format json` has it. A new reference. */
 json_t *tally_json(const struct tally *tally);
 
-/* Prints the two descriptions. */
+/* Prints the two descriptions, and how to get names for generated code if much lacks them. */
 void tally_print(const struct tally *tally, const struct terminal *terminal);
 
 /* "12.5%\t250 ms": two figures of a table. Samples stand in where there is no time. */

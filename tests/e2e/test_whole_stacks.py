@@ -46,6 +46,23 @@ def test_stacks_are_complete(command, function):
     assert share(function) > 0.5
 
 
+BUSY_NODE = """
+console.error(`/tmp/perf-${process.pid}.map`);
+function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+while (process.cpuUsage().user < 5e5) fibonacci(27);
+"""
+
+
+@pytest.mark.parametrize("flags", [["--perf-basic-prof"], []])
+def test_node_is_named_from_its_map_or_the_report_says_how(flags):
+    record("node", *flags, "-e", BUSY_NODE)
+    counts = stacks("run.swr")
+    named = sum(count for frames, count in counts.items()
+                if frames[0] == "_start" and "fibonacci" in frames[-1])
+    assert named > counts.total() / 3 if flags else named == 0
+    assert ("--perf-basic-prof" in run(COLLECT, "report", "run.swr").stdout) != bool(flags)
+
+
 def test_deeper_than_the_copy_is_marked():
     record(SHAPES, "deep", "spin")
     summary = profile("run.swr")
