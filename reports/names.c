@@ -14,10 +14,9 @@ char *frame_describe(const struct frame *frame)
 
 static bool frame_is_wrapper(const struct frame *frame)
 {
-	static const char *const libraries[] = {
-		"libc.so", "libc-2.", "libpthread", "librt.so",
-		"librt-",  "ld-musl", MODULE_VDSO,  MODULE_KERNEL
-	};
+	static const char *const libraries[] = { "libc.so",      "libc-2.",   "libpthread",
+						 "librt.so",     "librt-",    "ld-musl",
+						 "libstdc++.so", MODULE_VDSO, MODULE_KERNEL };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++)
 		if (g_str_has_prefix(module_name(frame->module), libraries[i]))

@@ -157,6 +157,25 @@ static void raiser_advise(const struct death *death, struct verdict *verdict)
 	}
 }
 
+static void handler_cite(const struct death *death, const struct stack *stack,
+			 struct verdict *verdict)
+{
+	struct blow outer = death_running_handler(death->process, death->first.signal, stack);
+	uint32_t below = stack->depth;
+
+	verdict_cite_signal(verdict, outer.signal);
+	verdict_cite_delivery(verdict, outer.delivery);
+	if (outer.delivery)
+		return;
+	while (!frame_is_signal_frame(stack->frames[below - 1]))
+		below--;
+	verdict_doubt(verdict,
+		      "it was in the handler of a signal that is not on record, such as a fault%s",
+		      below < stack->depth
+			      ? phrase(" in %s", phrase_take(frame_describe(stack->frames[below])))
+			      : "");
+}
+
 bool self_signal(const struct death *death, struct verdict *verdict)
 {
 	const struct event *signal = death->first.signal;
@@ -179,12 +198,8 @@ bool self_signal(const struct death *death, struct verdict *verdict)
 			    phrase_take(stack_describe(raised.stack, 1)));
 	else
 		verdict_say(verdict, "%s.", say_raiser(NULL));
-	if (stack_in_handler(raised.stack)) {
-		struct blow outer = death_running_handler(death->process, signal, raised.stack);
-
-		verdict_cite_signal(verdict, outer.signal);
-		verdict_cite_delivery(verdict, outer.delivery);
-	}
+	if (stack_in_handler(raised.stack))
+		handler_cite(death, raised.stack, verdict);
 	if (signal->from == FROM_AUDIT)
 		verdict_doubt(verdict,
 			      "a handler may have raised it after a fault or another signal "

@@ -81,6 +81,20 @@ def test_python_is_as_in_gdb():
     assert_same_as_gdb(PYTHON, dump(PYTHON, "-c", "import ctypes; ctypes.string_at(16)"))
 
 
+def test_a_raise_in_a_handler_that_took_no_siginfo_is_not_proven():
+    core = dump(PYTHON, "-X", "faulthandler", "-c", "import ctypes; ctypes.string_at(0)")
+    [death] = explain(core)["deaths"]
+    assert (death["cause"], death["certainty"]) == ("self-signal", "likely")
+    assert "such as a fault in" in death["doubts"][0]
+
+
+def test_an_uncaught_exception_names_the_thrower():
+    run("g++", "-x", "c++", "-o", "thrower", "-",
+        input="void parse() { throw 1; } int main() { parse(); }")
+    [death] = explain(dump("./thrower"))["deaths"]
+    assert "exception was not caught, in parse (thrower)" in death["summary"]
+
+
 def test_fault():
     core = dump(MAKER, "fault", "two words")
     [death] = explain(core)["deaths"]
