@@ -29,6 +29,7 @@ static struct process *process_fork(struct process *parent, const struct proc_st
 
 	memcpy(child->dispositions, parent->dispositions, sizeof(child->dispositions));
 	process_learn(child, status);
+	quiet_parent_note(parent);
 	draft.pid = status->pid;
 	draft.inner_pid = status->inner_pid;
 	draft.start_time = status->start_time;

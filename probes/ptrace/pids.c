@@ -168,22 +168,25 @@ void quiet_processes_note(struct tracer *tracer)
 		if (process_is_quiet(&status)) {
 			process->quiet_at[1] = process->quiet_at[0];
 			process->quiet_at[0] = ticks;
-		} else if (process->waiting_since <= process->quiet_at[0]) {
-			process->waiting_since = ticks;
 		}
 	}
+}
+
+/* At full depth its child's sends are seen. Another thread may be in a stop that we don't know of.
+ */
+void quiet_parent_note(struct process *parent)
+{
+	struct proc_status status;
+
+	if ((!parent->tracer->full || parent->attached) && parent->threads.length == 1 &&
+	    proc_status_read(parent->pid, &status) && process_is_quiet(&status))
+		parent->quiet_time = parent->tracer->now;
 }
 
 /* The last look may have come between a thread's taking the signal and our serving its stop. */
 static bool may_be_successor(const struct process *receiver, const struct proc_status *holder)
 {
 	return holder->start_time >= receiver->quiet_at[1];
-}
-
-static bool was_waiting_before(const struct process *receiver, const struct proc_status *holder)
-{
-	return receiver->waiting_since > receiver->quiet_at[1] &&
-	       holder->start_time >= receiver->waiting_since;
 }
 
 static const struct identity *outsider_identify(struct tracer *tracer,
@@ -207,7 +210,8 @@ const struct identity *sender_identify(struct process *receiver, pid_t number, u
 
 	struct process *watched = process_find(receiver->tracer, tracee_resolve(receiver, number));
 
-	if (watched && (watched == receiver || !deferred))
+	if (watched &&
+	    (watched == receiver || !deferred || watched->watched_time <= receiver->quiet_time))
 		return identity_ref(process_identity(watched));
 
 	const struct identity *departed = departed_find(receiver, number);
@@ -218,10 +222,6 @@ const struct identity *sender_identify(struct process *receiver, pid_t number, u
 
 	if (departed && (!present || status.start_time == departed->start_time))
 		return identity_ref(departed);
-	/* Where every call of a tracee is seen, the signal would have been claimed for it. */
-	if (watched && !departed && (!receiver->tracer->full || watched->attached) &&
-	    !(present && was_waiting_before(receiver, &status)))
-		return identity_ref(process_identity(watched));
 	if (present && !(deferred && (departed || may_be_successor(receiver, &status))))
 		return outsider_identify(receiver->tracer, &status);
 	bare.pid = pid;

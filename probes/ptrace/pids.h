@@ -26,6 +26,9 @@ void process_remember(const struct process *process);
 /* Notes which processes have no signal pending: what they take later was sent later. */
 void quiet_processes_note(struct tracer *tracer);
 
+/* The same for a process that is forking, so that the child can be named as a sender. */
+void quiet_parent_note(struct process *parent);
+
 /* Whether no signal is waiting for any of its threads. */
 bool process_is_quiet(const struct proc_status *status);
 

@@ -44,8 +44,10 @@ struct process *process_add(struct tracer *tracer, const struct proc_status *sta
 	process->inner_pid = status->inner_pid;
 	process->pid_namespace = pid_namespace_of(status->pid) ?: tracer->pid_namespace;
 	process->parent = status->parent;
-	process->quiet_at[0] = process->quiet_at[1] =
-		process_is_quiet(status) ? proc_ticks_ago(0) : 0;
+	if (process_is_quiet(status)) {
+		process->quiet_at[0] = process->quiet_at[1] = proc_ticks_ago(0);
+		process->quiet_time = tracer->now;
+	}
 	process->watched_time = tracer->now;
 	g_hash_table_insert(tracer->processes, GINT_TO_POINTER(process->pid), process);
 	return process;

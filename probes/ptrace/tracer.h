@@ -50,7 +50,7 @@ struct process {
 	uint64_t identity_time;
 	/* In clock ticks since boot: when it last had no signal pending, and the time before. */
 	uint64_t quiet_at[2];
-	uint64_t waiting_since; /* the first look to find one pending, in its latest such spell */
+	uint64_t quiet_time; /* the same, at its own birth or a child's, by the tracer's clock */
 	uint64_t watched_time;
 	GQueue threads;
 	unsigned int living; /* threads that have not begun to exit */

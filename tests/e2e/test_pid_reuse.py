@@ -1,4 +1,6 @@
 """A process that takes over a pid is neither blamed for its predecessor nor merged with it."""
+import signal
+
 import pytest
 
 from harness import COLLECT, PROGRAMS, SIGWATCH, explain, needs_root, run
@@ -42,3 +44,11 @@ def test_a_signal_that_waited_is_not_blamed_on_a_watched_successor(depth):
         "--", PID_REUSE, "wait", "child")
     culprit = explain(RECORDING)["deaths"][0]["culprit"]
     assert (culprit["pid"], culprit["comm"]) == (REUSED, None)
+
+
+@pytest.mark.parametrize("receiver", ["child", "parent"])
+def test_a_young_relative_is_named_for_a_signal_that_waited(receiver):
+    run(SIGWATCH, "--backend", "ptrace", "--depth", "light", "--", PID_REUSE, "young", receiver,
+        status=0 if receiver == "child" else -signal.SIGTERM)
+    [death] = [death for death in explain(RECORDING)["deaths"] if death["cause"] != "exit"]
+    assert (death["cause"], death["culprit"]["comm"]) == ("killed-by-process", "pid_reuse")

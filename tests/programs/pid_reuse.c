@@ -1,10 +1,11 @@
 /*
  * Gives one pid to one process after another. It needs a pid namespace of its own.
  *   pid_reuse children COUNT     in turn, they catch SIGTERM and exit with 3, or die of SIGTERM
- *   pid_reuse wait WAY           prints a pid that takes no SIGTERM until input ends, or SIGCONT
- *   pid_reuse replace WAY CMD... runs CMD, which runs `wait`. A sender signals that (or, if WAY is
- *                                "launcher", CMD) and is replaced before the signal is taken: if
- *                                WAY is "child", by the receiver's child
+ *   pid_reuse young WHO          the new "child" or its "parent" takes a blocked SIGTERM from the
+ * other pid_reuse wait WAY           prints a pid that takes no SIGTERM until input ends, or
+ * SIGCONT pid_reuse replace WAY CMD... runs CMD, which runs `wait`. A sender signals that (or, if
+ * WAY is "launcher", CMD) and is replaced before the signal is taken: if WAY is "child", by the
+ * receiver's child
  */
 #include <linux/sched.h>
 #include <poll.h>
@@ -63,15 +64,40 @@ static int children(int count)
 	return 0;
 }
 
-static int term_await(const char *way)
+static sigset_t term_block(void)
 {
-	struct signalfd_siginfo record;
-	sigset_t term, none;
+	sigset_t term;
 
-	sigemptyset(&none);
 	sigemptyset(&term);
 	sigaddset(&term, SIGTERM);
 	sigprocmask(SIG_BLOCK, &term, NULL);
+	return term;
+}
+
+static int young(bool to_child)
+{
+	int life[2];
+	sigset_t none;
+
+	term_block();
+	sigemptyset(&none);
+	if (pipe(life))
+		abort();
+
+	pid_t child = fork();
+
+	if (to_child == !child)
+		return sigsuspend(&none);
+	close(life[1]);
+	return kill(to_child ? child : getppid(), SIGTERM) || read(life[0], &(char){ 0 }, 1);
+}
+
+static int term_await(const char *way)
+{
+	struct signalfd_siginfo record;
+	sigset_t term = term_block(), none;
+
+	sigemptyset(&none);
 	dprintf(STDOUT_FILENO, "%d\n", gettid());
 	getchar();
 	if (strcmp(way, "child") == 0 && !reusing_fork("impostor"))
@@ -143,7 +169,7 @@ static int replace(const char *way, char **command)
 		close(input[1]);
 		_exit(pause());
 	}
-	usleep(launcher ? LAUNCHER_STOP_US : thread || child ? TWO_LOOKS_US : 0);
+	usleep(launcher ? LAUNCHER_STOP_US : thread ? TWO_LOOKS_US : 0);
 	kill(receiver, SIGCONT);
 	close(input[1]);
 	return waitpid(recorder, &status, 0) < 0;
@@ -157,6 +183,8 @@ int main(int count, char **words)
 		return 2;
 	if (strcmp(words[1], "children") == 0)
 		return children(atoi(words[2]));
+	if (strcmp(words[1], "young") == 0)
+		return young(strcmp(words[2], "child") == 0);
 	if (strcmp(words[2], "thread") == 0)
 		return second_thread_await();
 	return strcmp(words[2], "stopped") == 0 ? stopped_child_await() : term_await(words[2]);
