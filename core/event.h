@@ -97,6 +97,7 @@ struct exit_event {
 	int code;  /* -1 if killed or unknown */
 	int signo; /* 0 if it exited or unknown */
 	bool core_dumped;
+	bool near_oom_kill; /* the OOM killer had just killed something, and no back end saw what */
 };
 
 /*

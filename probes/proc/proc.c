@@ -191,6 +191,16 @@ uint64_t proc_ticks_ago(uint64_t ns)
 	return (now.tv_sec * NS_PER_S + now.tv_nsec - ns) / (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 
+uint64_t proc_oom_kills(void)
+{
+	static const char label[] = "\noom_kill ";
+	g_autofree char *text = NULL;
+	const char *line =
+		g_file_get_contents("/proc/vmstat", &text, NULL, NULL) ? strstr(text, label) : NULL;
+
+	return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
 const struct identity *proc_identity(pid_t pid)
 {
 	return proc_identity_below(pid, NULL);

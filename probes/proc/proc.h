@@ -38,6 +38,9 @@ bool proc_status_read(pid_t tid, struct proc_status *status);
 /* What the clock of start times read `ns` ago. */
 uint64_t proc_ticks_ago(uint64_t ns);
 
+/* How many processes the OOM killer has killed on this host; 0 before Linux 4.13. */
+uint64_t proc_oom_kills(void);
+
 /* With its ancestors. Never NULL: a process that is gone has only its pid. A new reference. */
 const struct identity *proc_identity(pid_t pid);
 

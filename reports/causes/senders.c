@@ -73,6 +73,11 @@ bool killed_by_process(const struct death *death, struct verdict *verdict)
 	if (death_was_passed_on(death))
 		verdict_say(verdict, "A handler caught it, and then ended the process.");
 	blame_origin(death, verdict);
+	if (death->exit && death->exit->exit.near_oom_kill)
+		verdict_doubt(
+			verdict,
+			"the OOM killer had just killed a process on this host, and this one may "
+			"have been dying already; the kernel log (dmesg) names its victim");
 	verdict->serious = !is_dismissed_worker(death);
 	if (cite_grace(death, verdict))
 		return true;

@@ -13,6 +13,9 @@
 /* A view with the sender's stack is worth waiting for while that is unwound. */
 #define STACK_LAG (250 * NS_PER_MS)
 
+/* How long a victim of the OOM killer may take to give back its memory and exit. */
+#define OOM_EXIT_TIME (10 * NS_PER_S)
+
 struct held {
 	const struct event *event;
 	uint64_t came;
@@ -30,6 +33,9 @@ struct merge {
 	uint64_t drained;   /* the last tick: every source has been drained since */
 	uint64_t caught_up; /* a tick at which the kernel had no audit records queued */
 	uint64_t ending;    /* when the watch first asked whether we wait */
+	uint64_t oom_kills;
+	uint64_t oom_counted;
+	uint64_t oom_until; /* until then, a death by SIGKILL may be the OOM killer's */
 	enum origin other;  /* FROM_BPF or FROM_PTRACE, once one has spoken; else 0 */
 };
 
@@ -44,8 +50,20 @@ struct merge *merge_new(struct event_sink output)
 	struct merge *merge = g_new0(struct merge, 1);
 
 	merge->output = output;
+	merge->oom_kills = proc_oom_kills();
 	ledger_init(&merge->ledger);
 	return merge;
+}
+
+static void oom_kills_count(struct merge *merge)
+{
+	uint64_t kills = proc_oom_kills();
+
+	merge->oom_counted = clock_now();
+	if (kills > merge->oom_kills) {
+		merge->oom_kills = kills;
+		merge->oom_until = merge->oom_counted + OOM_EXIT_TIME;
+	}
 }
 
 static bool audit_may_see(const struct event *event)
@@ -156,6 +174,11 @@ static void other_emit(struct merge *merge, const struct held *held)
 	}
 	if (event.type == EVENT_EXIT && watched && event.exit.code < 0 && !event.exit.signo)
 		event.exit.signo = watched->crash_signal;
+	/* Audit logs a kill of a process that is already dying like any other. */
+	if (event.type == EVENT_EXIT && event.exit.signo == SIGKILL && event.from != FROM_BPF) {
+		oom_kills_count(merge);
+		event.exit.near_oom_kill = event.time < merge->oom_until;
+	}
 	output_emit(merge, &event);
 	if (event.type == EVENT_EXIT && watched)
 		ledger_end(&merge->ledger, event.pid, event.time);
@@ -313,6 +336,8 @@ void merge_tick(struct merge *merge)
 {
 	due_emit(merge);
 	merge->drained = clock_now();
+	if (merge->drained >= merge->oom_counted + NS_PER_S)
+		oom_kills_count(merge);
 
 	const struct held *next = g_queue_peek_head(&merge->others);
 

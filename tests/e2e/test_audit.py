@@ -104,6 +104,12 @@ def test_audit_alone_sees_short_lived_children_end(bare):
     assert ends == [(11, None), (None, 3), (None, 0)]
 
 
+def test_a_kill_just_after_an_oom_kill_is_not_proven(bare):
+    death = assert_killer_named(explain(bare / "oom.swr"))
+    assert death["certainty"] == "likely" and "OOM killer" in death["doubts"][0]
+    assert assert_killer_named(explain(bare / "second.swr"))["certainty"] == "proven"
+
+
 def test_flood_narrows_the_rules_and_keeps_the_kill(bare):
     assert_killer_named(explain(bare / "flood.swr"))
     assert "flood" in blind_spots(bare / "flood.swr")

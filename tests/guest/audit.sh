@@ -88,6 +88,16 @@ streamed() {
 	finish stream
 }
 
+# The OOM killer takes a bystander, which audit can't tell from the target.
+kill_after_oom() {
+	launch "$@"
+	sleep 1000 &
+	echo 1000 >/proc/$!/oom_score_adj
+	echo f >/proc/sysrq-trigger
+	wait $!
+	finish "$1"
+}
+
 guard_is_not() {
 	guards | grep -qvw "$1"
 }
@@ -188,6 +198,7 @@ without_auditd() {
 	sigwatch -q -o child.swr --backend audit -- sh -c 'audit_crasher thread; sh -c "exit 3"; true'
 	every_send ptrace --backend ptrace,audit
 	every_send light --backend bpf,audit --depth light
+	kill_after_oom oom --backend audit
 	streamed
 	recorder_killed
 	guard_killed
