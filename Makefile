@@ -2,7 +2,12 @@
 VERSION := 0.1.0
 BUILD ?= build
 PYTHON := /usr/bin/python3
-CLANG ?= clang
+LLVM := 22
+CLANG ?= clang-$(LLVM)
+# Debian 12 packages no GCC 16. Where the default compiler is older, the BPF one builds everything.
+ifeq ($(origin CC),default)
+CC := $(shell [ "$$(gcc -dumpversion | cut -d. -f1)" -ge 16 ] 2>/dev/null && echo gcc || echo $(CLANG))
+endif
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL),0)
@@ -10,22 +15,24 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 # Debian packages: to build, and further ones for the demo, the tests, the linters and benchmarks.
-BUILD_PACKAGES := gcc libc6-dev clang bpftool pkg-config libglib2.0-dev libbpf-dev libseccomp-dev \
+BUILD_PACKAGES := gcc libc6-dev clang-$(LLVM) bpftool pkg-config libglib2.0-dev libbpf-dev libseccomp-dev \
 	libaudit-dev libelf-dev libdw-dev libzstd-dev zlib1g-dev liblzma-dev \
 	libjansson-dev libiberty-dev libprotobuf-c-dev protobuf-c-compiler
 TEST_PACKAGES := libcmocka-dev python3 python3-pytest python3-pytest-timeout sqlite3 procps \
 	util-linux gcc-multilib
-LINT_PACKAGES := clang-format clang-tidy shellcheck flake8
+LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) shellcheck flake8
 BENCH_PACKAGES := linux-perf strace
 
 LIBRARIES := glib-2.0 libbpf libseccomp audit libdw libelf libzstd zlib liblzma jansson \
 	libprotobuf-c
+STANDARD := -std=gnu23
 CFLAGS ?= -O2 -g
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral \
 	-Wno-unused-parameter -Wno-missing-field-initializers
-PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated \
+PROJECT_FLAGS := $(STANDARD) -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -isystem $(BUILD)/generated \
+	--embed-dir=$(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)) $(WARNINGS)
-BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(shell uname -m)-linux-gnu \
+BPF_FLAGS := $(STANDARD) -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(shell uname -m)-linux-gnu \
 	-Wall -Wshadow
 LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
 
@@ -92,7 +99,7 @@ $(BUILD)/tests/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsigwatch.a
 # Targets for the tests stand alone, like users' programs. One that needs more sets PROGRAM_FLAGS.
 $(BUILD)/tests/programs/%: tests/programs/%.c $(wildcard tests/programs/*.h)
 	@mkdir -p $(@D) && echo "cc $<"
-	@$(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O2 -g -pthread -o $@ $< $(PROGRAM_FLAGS)
+	@$(CC) $(STANDARD) -D_GNU_SOURCE -I. $(WARNINGS) -O2 -g -pthread -o $@ $< $(PROGRAM_FLAGS)
 
 test-needs: products $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_NEEDS)
 

@@ -1,8 +1,11 @@
 /* What every file shares: GLib, errors, time and descriptor clean-up. */
 #pragma once
 
+#if !(__GNUC__ >= 16 || __clang_major__ >= 22)
+#error "sigwatch needs GCC 16 or clang 22; choose one with make CC=..."
+#endif
+
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/types.h>

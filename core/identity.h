@@ -3,7 +3,7 @@
 
 #include "core/base.h"
 
-#define UID_UNKNOWN ((uid_t)-1)
+#define UID_UNKNOWN ((uid_t)UINT32_MAX)
 #define ANCESTORS_MAX 16
 
 /* Immutable and reference-counted. Unknown values are NULL, 0 or UID_UNKNOWN. */

@@ -26,7 +26,7 @@ static const char *name_build(int signo)
 
 const char *signal_name(int signo)
 {
-	static _Thread_local const char *names[SIGNAL_MAX + 1];
+	static thread_local const char *names[SIGNAL_MAX + 1];
 
 	if (!signal_is_valid(signo))
 		return name_build(signo);
@@ -83,10 +83,7 @@ bool signal_is_fatal(int signo)
 	return signal_default_action(signo) <= DEFAULT_CORE;
 }
 
-#define CODE(signo, code)          \
-	{                          \
-		signo, code, #code \
-	}
+#define CODE(signo, code) { signo, code, #code }
 
 const char *signal_code_name(int signo, int code)
 {

@@ -11,7 +11,7 @@
 #define SIGNAL_RT_FIRST 34
 
 /* The bit of `signo` (1 to SIGNAL_MAX) in a mask. */
-#define SIGNAL_BIT(signo) (1ULL << ((signo)-1))
+#define SIGNAL_BIT(signo) (1ULL << ((signo) - 1))
 
 enum default_action {
 	DEFAULT_TERMINATE,

@@ -26,7 +26,7 @@ static gboolean module_equal(gconstpointer left, gconstpointer right)
 const struct module *module_intern(const char *path, const char *build_id)
 {
 	struct module key = { string_intern(path ?: MODULE_UNKNOWN), string_intern(build_id) };
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
 
 	if (!modules)
 		modules = g_hash_table_new(module_hash, module_equal);
@@ -46,7 +46,7 @@ const struct frame *frame_intern_like(struct frame like)
 	uint64_t key = like.offset + (uintptr_t)like.module * 0x9e3779b1 +
 		       (uintptr_t)like.function * 0x85ebca6b;
 	struct frame *frame;
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&intern_lock);
 
 	for (; (frame = (struct frame *)number_map_get(&frames, key)); key++)
 		if (frame->module == like.module && frame->offset == like.offset &&

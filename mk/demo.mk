@@ -1,7 +1,7 @@
 # The demo: a profiler's SIGIO outlives exec and kills the next program.
 DEMO := $(BUILD)/demo
 DEMO_PROGRAMS := $(DEMO)/launcher $(DEMO)/orders
-DEMO_CC = @mkdir -p $(@D) && $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) -O1 -g -fno-inline -o $@ $<
+DEMO_CC = @mkdir -p $(@D) && $(CC) $(STANDARD) -D_GNU_SOURCE -I. $(WARNINGS) -O1 -g -fno-inline -o $@ $<
 TEST_NEEDS += $(DEMO_PROGRAMS)
 
 $(DEMO)/libprof.so: demo/libprof.c demo/prof.h

@@ -1,6 +1,6 @@
 # One more build of everything, by clang under ASan and UBSan, for the fuzzers, the unit tests and
 # the readers. A fuzz target is tests/fuzz/NAME.c, with its seeds in tests/fuzz/seeds/NAME/.
-TEST_PACKAGES += libclang-rt-dev
+TEST_PACKAGES += libclang-rt-$(LLVM)-dev
 TEST_NEEDS += sanitized
 
 SANITIZED := $(BUILD)/sanitized
@@ -37,5 +37,5 @@ fuzz-%: SHELL := /bin/bash
 fuzz-%: .SHELLFLAGS := -o pipefail -c
 
 fuzz: ## run each fuzz target for FUZZ_SECONDS (60); FUZZERS='elf core' picks some
-	@mk/packages.sh install $(BUILD_PACKAGES) libclang-rt-dev
+	@mk/packages.sh install $(BUILD_PACKAGES) libclang-rt-$(LLVM)-dev
 	@$(MAKE) $(FUZZERS:%=fuzz-%)

@@ -3,13 +3,13 @@ CODE_FOLDERS := $(wildcard core probes sigwatch collector reports reproducers te
 C_FILES := $(shell find $(CODE_FOLDERS) -name '*.[ch]')
 SHELL_FILES := .ci/run packaging/completion.bash $(shell find mk packaging $(CODE_FOLDERS) -name "*.sh")
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
-TIDY := clang-tidy --quiet --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang \
+TIDY := clang-tidy-$(LLVM) --quiet --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang \
 	--extra-arg=max-nodes=10000 --extra-arg=-fno-caret-diagnostics
 
 .PHONY: format lint lint-all lint-format lint-scripts
 
 format: ## format the C code
-	@clang-format -i $(C_FILES)
+	@clang-format-$(LLVM) -i $(C_FILES)
 
 lint: ## install what is missing, then check format, warnings, static analysis and imports
 	@mk/packages.sh install $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
@@ -19,7 +19,7 @@ lint: ## install what is missing, then check format, warnings, static analysis a
 lint-all: lint-format lint-scripts $(LINT_STAMPS) $$(LINTERS)
 
 lint-format:
-	@clang-format --dry-run --Werror $(C_FILES)
+	@clang-format-$(LLVM) --dry-run --Werror $(C_FILES)
 
 lint-scripts:
 	@shellcheck $(SHELL_FILES)

@@ -6,8 +6,7 @@ PAGE_SCRIPTS := $(filter-out %/main.js,$(sort $(wildcard $(PAGE)/script/*.js))) 
 BROWSER_PACKAGES := chromium chromium-driver python3-selenium fonts-dejavu-core
 TEST_PACKAGES += $(BROWSER_PACKAGES) golang-go
 BENCH_PACKAGES += $(BROWSER_PACKAGES) time
-LINT_PACKAGES += eslint node-typescript
-GENERATED += $(addprefix $(BUILD)/generated/,pprof.pb-c.h page.html.inc page.css.inc page.js.inc)
+GENERATED += $(addprefix $(BUILD)/generated/,pprof.pb-c.h page.css page.js)
 LINTERS += lint-page
 
 $(BUILD)/generated/pprof.pb-c.c $(BUILD)/generated/pprof.pb-c.h &: reports/exports/pprof.proto
@@ -16,27 +15,22 @@ $(BUILD)/generated/pprof.pb-c.c $(BUILD)/generated/pprof.pb-c.h &: reports/expor
 
 $(BUILD)/libsigwatch.a: $(call objects,$(BUILD)/generated/pprof.pb-c.c)
 
-# Standard input as the initialiser of a C string.
-EMBED = { od -An -v -tx1 | sed "s/ \(..\)/'\\\\x\1',/g"; echo 0; }
-
-$(BUILD)/generated/page.html.inc: $(PAGE)/page.html
+$(BUILD)/generated/page.css: $(PAGE_STYLES)
 	@mkdir -p $(@D)
-	@cat $^ | $(EMBED) > $@
-
-$(BUILD)/generated/page.css.inc: $(PAGE_STYLES)
-	@mkdir -p $(@D)
-	@cat $^ | $(EMBED) > $@
+	@cat $^ > $@
 
 # The modules become one, so their top-level names must differ and each import must fit one line.
-$(BUILD)/generated/page.js.inc: $(PAGE_SCRIPTS)
+$(BUILD)/generated/page.js: $(PAGE_SCRIPTS)
 	@mkdir -p $(@D)
-	@sed -e '/^import /d' -e 's/^export //' $^ | $(EMBED) > $@
+	@sed -e '/^import /d' -e 's/^export //' $^ > $@
 
 .PHONY: lint-page readme
 
-lint-page:
-	@NODE_PATH=/usr/share/nodejs eslint --format unix --max-warnings 0 $(PAGE)/script
-	@tsc --project $(PAGE)/script
+$(PAGE)/node_modules/.package-lock.json: $(PAGE)/package-lock.json
+	@cd $(PAGE) && npm ci --engine-strict --ignore-scripts --no-audit --no-fund --loglevel=error
+
+lint-page: $(PAGE)/node_modules/.package-lock.json
+	@cd $(PAGE) && node --run lint
 
 $(BUILD)/tests/programs/scripted_recording: $(call objects,tests/programs/scripted_recording.c) \
 		$(BUILD)/libsigwatch.a

@@ -1,5 +1,5 @@
 # What the tests of unwinding and names need. They build their own variants of each program.
-TEST_PACKAGES += g++ lld rustc golang-go gdb binutils xz-utils dwz libdebuginfod1  libc6-dbg
+TEST_PACKAGES += g++ lld lld-$(LLVM) rustc golang-go gdb binutils xz-utils dwz libdebuginfod1  libc6-dbg
 BUILD_PACKAGES += libdebuginfod-dev
 TEST_NEEDS += $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
@@ -8,7 +8,7 @@ $(BUILD)/tests/tools/%: $(BUILD)/objects/tests/tools/%.o $(BUILD)/libsigwatch.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-# Programs in other languages. Debian's own compilers, whatever else is on the PATH.
+# Programs in other languages. Debian's own Go and Rust, whatever else is on the PATH.
 LANGUAGES := tests/programs/languages
 GO_BUILD = GOCACHE=$(abspath $(BUILD))/go-cache CC=gcc /usr/bin/go build -o $@
 TEST_NEEDS += $(addprefix $(BUILD)/$(LANGUAGES)/,busy-go busy-go-stripped calls-c-go \
@@ -31,4 +31,4 @@ $(BUILD)/$(LANGUAGES)/busy-rust $(BUILD)/$(LANGUAGES)/busy-rust-v0: $(LANGUAGES)
 
 $(BUILD)/$(LANGUAGES)/templates: $(LANGUAGES)/templates.cc
 	@mkdir -p $(@D)
-	@g++ -o $@ $<
+	@g++ -std=c++23 -o $@ $<

@@ -86,7 +86,7 @@ struct arch_table {
 /* NULL past ARCHES_MAX, which only a garbled log reaches. */
 static struct arch_table *arch_table_find(uint32_t arch)
 {
-	static _Thread_local struct arch_table *tables[ARCHES_MAX];
+	static thread_local struct arch_table *tables[ARCHES_MAX];
 	int slot = 0;
 
 	for (; slot < ARCHES_MAX && tables[slot]; slot++)

@@ -52,7 +52,7 @@ bool kernel_name_by_bpf(uint64_t address, const char **function)
 	static GMutex lock;
 	static struct kernel_names_bpf *program;
 	static GTree *known;
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 
 	if (!known) {

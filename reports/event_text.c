@@ -143,10 +143,7 @@ static void delivery_say(struct line *line, const struct event *event)
 		    delivery->syscall ?: "a call");
 }
 
-#define FLAG(name)          \
-	{                   \
-		name, #name \
-	}
+#define FLAG(name) { name, #name }
 
 static void sigaction_say(struct line *line, const struct event *event)
 {

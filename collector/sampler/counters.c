@@ -175,7 +175,7 @@ static bool cgroup_attach(struct counters *counters, const char *path, GError **
 
 bool counters_open(struct counters *counters, const struct targets *targets, GError **error)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
 	if (targets->cgroup)
 		return cgroup_attach(counters, targets->cgroup, error);
@@ -202,7 +202,7 @@ static void hung_up_close(struct counters *counters)
 
 bool counters_resume(struct counters *counters, pid_t pid, GError **error)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
 	hung_up_close(counters);
 
@@ -238,7 +238,7 @@ static bool events_replace(struct counters *counters, const GArray *living)
 
 bool counters_set_program(struct counters *counters, int program, const GArray *living)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 
 	if (counters->program == program || counters->attr.disabled)
 		return true;
@@ -251,7 +251,7 @@ bool counters_set_program(struct counters *counters, int program, const GArray *
 
 uint64_t counters_disable(struct counters *counters)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&counters->lock);
 	uint64_t lost = counters->lost;
 
 	counters->attr.disabled = 1;

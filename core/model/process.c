@@ -41,7 +41,7 @@ static bool sigaction_is_news(const struct process *process, const struct event 
 		return true;
 	if (new->action != ACTION_HANDLER)
 		return false;
-	return !event->snapshot || !old || (new->handler &&new->handler != old->sigaction.handler);
+	return !event->snapshot || !old || (new->handler && new->handler != old->sigaction.handler);
 }
 
 static void apply_sigaction(struct process *process, const struct event *event,

@@ -102,13 +102,13 @@ static bool descriptor_signals(const struct descriptor_event *descriptor)
 
 static void descriptor_complete(struct descriptor_event *new, const struct descriptor_event *old)
 {
-	if (!(new->known &DESCRIPTOR_ASYNC))
+	if (!(new->known & DESCRIPTOR_ASYNC))
 		new->async = old->async;
-	if (!(new->known &DESCRIPTOR_OWNER)) {
+	if (!(new->known & DESCRIPTOR_OWNER)) {
 		new->owner = old->owner;
 		new->owner_scope = old->owner_scope;
 	}
-	if (!(new->known &DESCRIPTOR_SIGNO))
+	if (!(new->known & DESCRIPTOR_SIGNO))
 		new->signo = old->signo;
 	new->known |= old->known;
 }
@@ -132,7 +132,7 @@ const struct source *sources_add_descriptor(struct process *process, const struc
 	/* F_SETFL restates O_ASYNC whenever any flag changes, which arms nothing. */
 	bool arms = descriptor_signals(new) &&
 		    (!old || !descriptor_signals(&old->descriptor) ||
-		     (!event->snapshot && (new->changed &(DESCRIPTOR_OWNER | DESCRIPTOR_SIGNO))));
+		     (!event->snapshot && (new->changed & (DESCRIPTOR_OWNER | DESCRIPTOR_SIGNO))));
 
 	step_set(&source->latest, &whole, actor);
 	if (arms)

@@ -162,7 +162,7 @@ static struct elf_file *try_search_dirs(struct finder *finder, const char *name,
 	if (!finder->search_dirs || !(wanted->build_id || name))
 		return NULL;
 
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&finder->lock);
 	g_autofree char *key = wanted->build_id ? index_key(wanted->build_id) : g_strdup(name);
 	struct elf_file *file = NULL;
 
@@ -177,7 +177,7 @@ static struct elf_file *try_search_dirs(struct finder *finder, const char *name,
 }
 
 /* Loaded only on demand, since with curl and TLS it would double our start-up time. */
-#define DEBUGINFOD(library, function) ((__typeof__(&(function)))dlsym(library, #function))
+#define DEBUGINFOD(library, function) ((typeof(&(function)))dlsym(library, #function))
 
 static struct elf_file *try_debuginfod(struct finder *finder, const struct wanted *wanted)
 {

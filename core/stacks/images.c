@@ -32,7 +32,7 @@ static void release_descriptor(struct images *images, int *fd)
 
 static void unload(struct images *images, struct image *image)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
 
 	release_descriptor(images, &image->early_fd);
 	rules_clear(&image->rules);
@@ -151,7 +151,7 @@ bool image_load(struct images *images, struct image *image, const pid_t witnesse
 	if (image->rules.cache || image->missing)
 		return !image->missing;
 
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
 
 	/* The naming thread opened it again after it was unloaded, and read only the names. */
 	if (image->names && image->kind == IMAGE_FILE) {
@@ -191,7 +191,7 @@ static bool is_unchanged(struct image *image, const struct file_clues *now)
 {
 	struct stat status;
 	auto_close int fd = finder_open_mapped(now, &status);
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->lock);
 
 	return !image->status.st_ino ||
 	       (fd >= 0 && status.st_size == image->status.st_size &&

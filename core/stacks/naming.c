@@ -104,7 +104,7 @@ const struct frame *spaces_frame(struct spaces *spaces, pid_t pid, uint64_t addr
 	if (!region)
 		return NULL;
 
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&region->owner->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&region->owner->lock);
 
 	return image_frame(&spaces->images, region->owner, address + region->bias);
 }

@@ -269,8 +269,8 @@ const char *symbols_find(const struct symbols *symbols, uint64_t address)
 	const struct symbol *entries = (struct symbol *)symbols->entries->data, *best = NULL;
 	size_t low = buckets_count_up_to(&symbols->buckets, entries, address_of, address);
 
-	for (size_t i = low; i-- && low - i <= NEIGHBOURS_MAX;) {
-		const struct symbol *symbol = &entries[i];
+	for (size_t back = 1; back <= MIN(low, NEIGHBOURS_MAX); back++) {
+		const struct symbol *symbol = &entries[low - back];
 
 		/* A label inside a function gives way to the function. */
 		if (best && !best->unsized && symbol->address != best->address)

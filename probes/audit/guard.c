@@ -148,7 +148,7 @@ static void rules_police(struct guard *guard)
 	}
 }
 
-static G_NORETURN void guard_run(int socket, const struct rule_owner *owner)
+[[noreturn]] static void guard_run(int socket, const struct rule_owner *owner)
 {
 	struct guard guard = { .owner = owner, .allowance = BURST_EVENTS };
 

@@ -4,7 +4,6 @@
 #include <linux/bpf.h>
 #include <linux/magic.h>
 #include <linux/types.h>
-#include <stdbool.h>
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
@@ -330,7 +329,7 @@ struct task_struct {
 	struct hlist_node pid_links[4];
 	struct completion *vfork_done;
 	__u64 start_boottime;
-	const struct cred *cred;
+	struct cred *cred;
 	char comm[16];
 	struct files_struct *files;
 	struct nsproxy *nsproxy;
@@ -366,10 +365,11 @@ struct bpf_iter__task {
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a tag */
 #define AS(type, address) ((struct type *)(address))
-#define PEEK(type, address, ...)                               \
-	({                                                     \
-		const struct type *peeked = AS(type, address); \
-		BPF_CORE_READ(peeked, __VA_ARGS__);            \
+/* Not const: libbpf reads into a variable of the member's own type. */
+#define PEEK(type, address, ...)                         \
+	({                                               \
+		struct type *peeked = AS(type, address); \
+		BPF_CORE_READ(peeked, __VA_ARGS__);      \
 	})
 #define OFFSET(type, member) bpf_core_field_offset(AS(type, 0)->member)
 

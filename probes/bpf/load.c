@@ -39,7 +39,7 @@ static void calls_describe(struct call_filter *filters, uint32_t arch)
 			(struct call_filter){ call->via, call->input_argument,
 					      call->signal_argument, call->request_argument,
 					      call->request_count };
-		G_STATIC_ASSERT(sizeof(filters->requests) == sizeof(call->requests));
+		static_assert(sizeof(filters->requests) == sizeof(call->requests));
 		memcpy(filters[number].requests, call->requests, sizeof(call->requests));
 	}
 }

@@ -9,7 +9,7 @@
 #include <asm/siginfo.h>
 #include <asm/signal.h>
 
-#define BIT(signo) (1ULL << ((signo)-1))
+#define BIT(signo) (1ULL << ((signo) - 1))
 #define HARMLESS_BY_DEFAULT                                                                        \
 	(BIT(SIGCHLD) | BIT(SIGURG) | BIT(SIGWINCH) | BIT(SIGCONT) | BIT(SIGSTOP) | BIT(SIGTSTP) | \
 	 BIT(SIGTTIN) | BIT(SIGTTOU))

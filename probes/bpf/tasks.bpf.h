@@ -102,7 +102,7 @@ GLOBAL int pid_find(int number, __u64 *found)
 
 	if (!found)
 		return 0;
-		/* The namespace's radix tree: inner nodes are tagged with 2, and have 64 slots. */
+	/* The namespace's radix tree: inner nodes are tagged with 2, and have 64 slots. */
 #pragma nounroll
 	for (int depth = 0; depth < 4 && (entry & 3) == 2; depth++) {
 		__u32 shift = PEEK(xa_node, entry - 2, shift);

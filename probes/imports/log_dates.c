@@ -118,7 +118,7 @@ static const char *any_date(const char *at, struct date *date)
 /* mktime takes microseconds, and neighbouring lines share their minute. */
 static int64_t local_seconds(struct tm fields)
 {
-	static _Thread_local struct {
+	static thread_local struct {
 		int64_t minute, offset;
 	} last;
 	struct tm utc = fields;

@@ -29,12 +29,12 @@ static atomic_size_t input_bytes;
 static int usage = -1;
 static const char *program;
 
-static void G_GNUC_NORETURN quit(const char *reason)
+[[noreturn]] static void quit(const char *reason)
 {
 	struct iovec line[] = { { (char *)program, strlen(program) },
 				{ ": ", 2 },
 				{ (char *)reason, strlen(reason) } };
-	G_GNUC_UNUSED ssize_t written = writev(STDERR_FILENO, line, G_N_ELEMENTS(line));
+	[[maybe_unused]] ssize_t written = writev(STDERR_FILENO, line, G_N_ELEMENTS(line));
 
 	_exit(EXIT_UNUSABLE_INPUT);
 }

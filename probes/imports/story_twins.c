@@ -42,9 +42,9 @@ static bool entries_are_twins(const struct entry *earlier, const struct entry *l
 
 static int entry_rank(const struct entry *entry)
 {
-	static const int ranks[FROM_CORE + 1] = {
-		[FROM_AUDIT] = 1, [FROM_KERNEL_LOG] = 2, [FROM_CORE] = 3
-	};
+	static const int ranks[FROM_CORE + 1] = { [FROM_AUDIT] = 1,
+						  [FROM_KERNEL_LOG] = 2,
+						  [FROM_CORE] = 3 };
 
 	return entry->witness->streamed ? 4 : ranks[entry->event->from];
 }

@@ -41,9 +41,9 @@ struct record {
 struct ring {
 	_Atomic uint64_t written;
 	_Atomic uint64_t lost[LOSS_KINDS];
-	_Alignas(64) _Atomic uint64_t taken;
+	alignas(64) _Atomic uint64_t taken;
 	_Atomic bool rung;
-	_Alignas(64) uint8_t bytes[RING_SIZE];
+	alignas(64) uint8_t bytes[RING_SIZE];
 };
 
 struct channel {

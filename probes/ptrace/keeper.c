@@ -13,8 +13,8 @@
 
 #define DISMISSAL_MS 1000
 
-static G_NORETURN void keeper_main(struct channel *channel, enum depth depth, pid_t recorder,
-				   int socket)
+[[noreturn]] static void keeper_main(struct channel *channel, enum depth depth, pid_t recorder,
+				     int socket)
 {
 	socket = helper_detach(KEEPER_NAME, socket);
 	/* This hides its executable from pidof, and its memory from the tracees. */

@@ -142,7 +142,7 @@ static void wait_until(struct loop *loop, uint64_t time)
 	ppoll(watched, G_N_ELEMENTS(watched), time == UINT64_MAX ? NULL : &timeout, NULL);
 	if (watched[0].revents && read(loop->children, &child, sizeof(child)) < 0)
 		return;
-	if (watched[1].revents)
+	if (loop->requests >= 0 && watched[1].revents)
 		requests_read(loop);
 }
 

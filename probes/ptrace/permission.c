@@ -131,7 +131,7 @@ bool refusal_explain(pid_t pid, int code, GError **error)
 }
 
 /* Exits, once `gate` is closed, with what installing the filter gave. */
-static G_NORETURN void trial_run(const int *gate, GBytes *filter)
+[[noreturn]] static void trial_run(const int *gate, GBytes *filter)
 {
 	char byte;
 

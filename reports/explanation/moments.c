@@ -23,9 +23,10 @@ uint32_t moment_caller(const struct stack *stack, uint32_t at)
 {
 	const struct frame *callee = stack->frames[at];
 
-	while (++at < stack->depth && !callee->function && !stack->frames[at]->function &&
-	       stack->frames[at]->module == callee->module)
-		continue;
+	do
+		at++;
+	while (at < stack->depth && !callee->function && !stack->frames[at]->function &&
+	       stack->frames[at]->module == callee->module);
 	return at;
 }
 

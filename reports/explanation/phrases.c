@@ -5,7 +5,7 @@
 
 #define STACK_FRAMES_SHOWN 4
 
-static _Thread_local GPtrArray *phrases;
+static thread_local GPtrArray *phrases;
 
 const char *phrase_take(char *text)
 {

@@ -6,13 +6,13 @@
 #define PLAIN_LINES_MAX 60
 
 static const char page_template[] = {
-#include "page.html.inc"
+#embed "page.html" suffix(, 0)
 };
 static const char page_style[] = {
-#include "page.css.inc"
+#embed "page.css" suffix(, 0)
 };
 static const char page_script[] = {
-#include "page.js.inc"
+#embed "page.js" suffix(, 0)
 };
 
 struct page {

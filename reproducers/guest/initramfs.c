@@ -58,7 +58,7 @@ static void link_add(struct initramfs *image, const char *path, const char *targ
 static char *links_mirror(struct initramfs *image, const char *path)
 {
 	g_auto(GStrv) parts = g_strsplit(path, "/", -1);
-	char *reached = g_path_is_absolute(path) ? g_strdup("/") : getcwd(NULL, 0);
+	char *reached = (g_path_is_absolute(path) ? NULL : getcwd(NULL, 0)) ?: g_strdup("/");
 
 	for (char **part = parts; *part; part++) {
 		g_autofree char *folder = reached;

@@ -9,7 +9,6 @@
 #include <net/if.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +95,8 @@ static int file_return(const char *path, const struct stat *file, int kind, stru
 	const char *name = path + sizeof(GUEST_WORK);
 	int fd = open(path, O_RDONLY);
 
+	if (fd < 0)
+		return 0;
 	message_send(MESSAGE_FILE_NAME, name, strlen(name));
 	while (forward(fd, MESSAGE_FILE_DATA))
 		continue;
@@ -104,12 +105,15 @@ static int file_return(const char *path, const struct stat *file, int kind, stru
 	return 0;
 }
 
-static _Noreturn void job_enter(int job, int output, int errors)
+[[noreturn]] static void job_enter(int job, int output, int errors)
 {
 	struct stat file;
 	sigset_t none;
+	int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	if (null < 0)
+		_exit(127);
+	dup2(null, STDIN_FILENO);
 	dup2(output, STDOUT_FILENO);
 	dup2(errors, STDERR_FILENO);
 	setsid();

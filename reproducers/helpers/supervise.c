@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,11 +25,13 @@ static pid_t command;
 static int command_status;
 static sigset_t awaited;
 
-static _Noreturn void command_enter(int folder, const char *directory, char **arguments)
+[[noreturn]] static void command_enter(int folder, const char *directory, char **arguments)
 {
 	int output = openat(folder, FILE_OUTPUT, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	struct rlimit cores;
 
+	if (output < 0)
+		_exit(127);
 	setsid();
 	sigprocmask(SIG_UNBLOCK, &awaited, NULL);
 	/* A limit of one byte also stops a dump that would be piped to a crash reporter. */

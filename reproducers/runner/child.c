@@ -34,7 +34,7 @@ static void child_enter(const struct child_options *options, pid_t parent)
 	setsid();
 	signals_reset();
 	prctl(PR_SET_PDEATHSIG, options->death_signo ?: SIGKILL);
-	if (getppid() != parent)
+	if (null < 0 || getppid() != parent)
 		_exit(1);
 	for (int fd = 0; fd < 3; fd++)
 		dup2(streams[fd] ?: null, fd);

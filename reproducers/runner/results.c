@@ -177,9 +177,10 @@ const char *json_text(json_t *object, const char *key)
 
 static int name_index(const char *name, const char *const *names, int count)
 {
-	while (--count && g_strcmp0(name, names[count]))
-		continue;
-	return count;
+	for (int i = 1; i < count; i++)
+		if (!g_strcmp0(name, names[i]))
+			return i;
+	return 0;
 }
 
 struct outcome outcome_from_json(json_t *entry)

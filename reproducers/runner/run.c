@@ -67,8 +67,12 @@ static char *file_end_read(const struct run *run, const char *name)
 {
 	g_autofree char *path = run_path(run, name);
 	auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-	off_t size = lseek(fd, 0, SEEK_END);
 	char *text = g_malloc0(OUTPUT_KEPT + 1);
+
+	if (fd < 0)
+		return text;
+
+	off_t size = lseek(fd, 0, SEEK_END);
 
 	for (ssize_t at = pread(fd, text, OUTPUT_KEPT, MAX(size - OUTPUT_KEPT, 0)); at-- > 0;)
 		text[at] = text[at] ?: ' ';

@@ -53,7 +53,7 @@ void be_culprit(void)
 	dprintf(STDOUT_FILENO, NOTE_CULPRIT "%d\n", outer_pid());
 }
 
-static _Noreturn void conclude(const char *note, const char *format, va_list arguments)
+[[noreturn]] static void conclude(const char *note, const char *format, va_list arguments)
 {
 	char text[512];
 

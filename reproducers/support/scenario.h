@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,8 +38,8 @@ void be_victim(void);
 void be_culprit(void);
 
 /* These end the process. */
-_Noreturn void observed(const char *format, ...) __attribute__((format(printf, 1, 2)));
-_Noreturn void skipped(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn]] void observed(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn]] void skipped(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Gives the call's result, unless that is -1: then the reproducer is broken. */
 #define must(call) result_check((long)(call), #call)
@@ -66,7 +65,7 @@ void process_end(pid_t pid);
 const char *fate(int status);
 
 /* A victim that only waits. */
-_Noreturn void idle_victim(void);
+[[noreturn]] void idle_victim(void);
 
 /* Returns the thread's id once it runs. */
 pid_t thread_start(void (*body)(void));
@@ -75,7 +74,7 @@ pid_t thread_start(void (*body)(void));
 void thread_run(void (*body)(void));
 
 /* Executes helpers/successor.c, which first writes a byte to `fd` unless that is -1. */
-_Noreturn void exec_successor(const char *action, int fd);
+[[noreturn]] void exec_successor(const char *action, int fd);
 
 /* Executes `program`, sigwatch or collect, in a child. Returns once it prints its first line. */
 pid_t recorder_start(const char *program, pid_t target, const char *option);
@@ -90,8 +89,8 @@ const char *path_beside(const char *name);
 
 /* Passing time. */
 
-_Noreturn void wait_forever(void);
-_Noreturn void spin_forever(void);
+[[noreturn]] void wait_forever(void);
+[[noreturn]] void spin_forever(void);
 
 /* Uses this much CPU time, nearly all in user mode. */
 void spin(unsigned milliseconds);

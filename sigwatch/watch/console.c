@@ -71,7 +71,7 @@ static void outlet_start(struct outlet *outlet)
 /* Returns how many texts were dropped before this one, if it fits. */
 static uint64_t outlet_add(struct outlet *outlet, const char *text)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlet->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlet->lock);
 	uint64_t dropped = outlet->dropped;
 
 	if (!outlet->thread)
@@ -115,7 +115,7 @@ void console_output(const char *text)
 void console_flush(void)
 {
 	for (struct outlet *outlet = outlets; outlet < outlets + G_N_ELEMENTS(outlets); outlet++) {
-		G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlet->lock);
+		g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&outlet->lock);
 
 		while (outlet->thread && outlet->queue->len &&
 		       g_cond_wait_until(&outlet->changed, &outlet->lock,

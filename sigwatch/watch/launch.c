@@ -56,7 +56,7 @@ void inheritance_drop(const struct inheritance *inheritance)
 
 		if (fd > STDERR_FILENO)
 			close(fd);
-		else if (fd != STDERR_FILENO)
+		else if (fd != STDERR_FILENO && nothing >= 0)
 			dup2(nothing, fd);
 	}
 }
@@ -82,8 +82,9 @@ char *launch_resolve(const char *name, GError **error)
 	return path;
 }
 
-static G_NORETURN void child_run(int channel, char **command, const struct inheritance *inheritance,
-				 int (*enter)(void *context), void *context)
+[[noreturn]] static void child_run(int channel, char **command,
+				   const struct inheritance *inheritance,
+				   int (*enter)(void *context), void *context)
 {
 	struct launch_failure failure = { 0 };
 	char word;

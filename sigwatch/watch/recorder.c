@@ -144,7 +144,7 @@ static struct loss_event *drop_counter(struct recorder *recorder, const struct e
 void recorder_add(void *context, const struct event *event)
 {
 	struct recorder *recorder = context;
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
 	struct loss_event *dropped = writer_backlog(recorder->writer) > BACKLOG_ROUTINE_MAX
 					     ? drop_counter(recorder, event)
 					     : NULL;
@@ -166,7 +166,7 @@ void recorder_add(void *context, const struct event *event)
 
 bool recorder_tick(struct recorder *recorder, GError **error)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
 
 	drops_report(recorder, &recorder->dropped_signals);
 	drops_report(recorder, &recorder->dropped_samples);
@@ -182,7 +182,7 @@ bool recorder_tick(struct recorder *recorder, GError **error)
 
 bool recorder_is_watching(struct recorder *recorder, pid_t pid)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recorder->lock);
 
 	return model_identity(recorder->model, pid);
 }

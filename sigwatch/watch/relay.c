@@ -43,7 +43,7 @@ struct relay {
 };
 
 /* It inherits our mask, so signals stay pending in it until we ask. */
-static G_NORETURN void witness_run(int channel)
+[[noreturn]] static void witness_run(int channel)
 {
 	int signo;
 

@@ -54,7 +54,7 @@ struct watch_hooks {
 int watch_run(const struct watch_options *options, const struct watch_hooks *hooks, GError **error);
 
 /* Ends this process as `wait_status` says: by that code, or by that signal without a core. */
-G_NORETURN void watch_exit(int wait_status);
+[[noreturn]] void watch_exit(int wait_status);
 
 /* Asks the recorder of `path` to finish it, and waits until it has. */
 bool watch_stop(const char *path, GError **error);

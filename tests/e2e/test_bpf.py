@@ -122,7 +122,8 @@ def test_a_32_bit_sender_is_seen(spawn):
     pathlib.Path("send.c").write_text(
         "#include <signal.h>\n#include <stdlib.h>\nint main(int c, char **v)"
         "{ return kill(atoi(v[1]), 0) || kill(atoi(v[1]), SIGTERM); }\n")
-    run("gcc", "-m32", "-o", "send", "send.c")
+    # Debian's own, for the 32-bit libraries of gcc-multilib.
+    run("/usr/bin/gcc", "-m32", "-o", "send", "send.c")
     target = spawn(*ECHO)
     target.stdout.readline()
     recorder = attach(spawn, target.pid)

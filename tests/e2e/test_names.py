@@ -120,7 +120,7 @@ def test_binary_replaced_after_the_recording(original, scratch):
 
 
 @pytest.mark.parametrize("compiler, flags",
-                         [("gcc", "-g"), ("gcc", "-gdwarf-4 -gz"), ("clang", "-g")])
+                         [("gcc", "-g"), ("gcc", "-gdwarf-4 -gz"), ("clang-22", "-g")])
 def test_lines_and_inlined_frames(compiler, flags):
     program = build_shapes(*flags.split(), compiler=compiler)
     found = look_up(program, build_id(program), addresses(program, "hidden_leaf"))

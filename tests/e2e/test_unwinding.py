@@ -64,7 +64,7 @@ def test_creating_a_thread():
     ("gcc", "-no-pie -fcf-protection -Wl,-z,ibtplt"),
     ("gcc", "-g -fno-asynchronous-unwind-tables"),
     ("gcc", "-g -gz -fno-asynchronous-unwind-tables"),
-    ("clang", "-fuse-ld=lld"),
+    ("clang-22", "-fuse-ld=lld"),
 ])
 def test_toolchains(compiler, flags):
     program = build_shapes(*flags.split(), compiler=compiler)

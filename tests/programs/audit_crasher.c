@@ -11,7 +11,7 @@
 
 static void *store(void *address)
 {
-	*(volatile int *)address = 1;
+	*(volatile int *)address = 1; /* NOLINT(*FixedAddressDereference): meant to crash */
 	return NULL;
 }
 

@@ -3,7 +3,6 @@
  * "all", with each of them on both the 64-bit and the 32-bit ABI.
  */
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -42,7 +42,7 @@ static void start_parked_thread(void)
 
 SEPARATE void write_to(int *place)
 {
-	*place = 1;
+	*place = 1; /* NOLINT(*FixedAddressDereference): meant to crash */
 	sink++;
 }
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <sys/syscall.h>
 
 #define FIRST_NEWER_BIT 23 /* mmap2, among the bits after read_format */
