@@ -34,7 +34,7 @@ PROJECT_FLAGS := $(STANDARD) -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -isystem
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null)) $(WARNINGS)
 BPF_FLAGS := $(STANDARD) -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(shell uname -m)-linux-gnu \
 	-Wall -Wshadow
-LDLIBS := -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
+LDLIBS := -Wl,--as-needed,--build-id $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))

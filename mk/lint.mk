@@ -1,7 +1,8 @@
 # Formatting and static checks. Each C file is checked again only when it or a header changes.
 CODE_FOLDERS := $(wildcard core probes sigwatch collector reports reproducers tests demo)
-C_FILES := $(shell find $(CODE_FOLDERS) -name '*.[ch]')
-SHELL_FILES := .ci/run packaging/completion.bash $(shell find mk packaging $(CODE_FOLDERS) -name "*.sh")
+own_files = find $(1) -name node_modules -prune -o -name '$(2)' -print
+C_FILES := $(shell $(call own_files,$(CODE_FOLDERS),*.[ch]))
+SHELL_FILES := .ci/run packaging/completion.bash $(shell $(call own_files,mk packaging $(CODE_FOLDERS),*.sh))
 LINT_STAMPS := $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 TIDY := clang-tidy-$(LLVM) --quiet --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang \
 	--extra-arg=max-nodes=10000 --extra-arg=-fno-caret-diagnostics

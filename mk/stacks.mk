@@ -26,7 +26,7 @@ $(BUILD)/$(LANGUAGES)/calls-c-go-stripped: $(LANGUAGES)/calls_c.go
 
 $(BUILD)/$(LANGUAGES)/busy-rust $(BUILD)/$(LANGUAGES)/busy-rust-v0: $(LANGUAGES)/busy.rs
 	@mkdir -p $@.work
-	@/usr/bin/rustc -O $(if $(findstring v0,$(@F)),-C symbol-mangling-version=v0) \
+	@/usr/bin/rustc -O -C link-arg=-Wl,--build-id $(if $(findstring v0,$(@F)),-C symbol-mangling-version=v0) \
 		--out-dir $@.work $< && mv $@.work/busy $@
 
 $(BUILD)/$(LANGUAGES)/templates: $(LANGUAGES)/templates.cc

@@ -21,7 +21,7 @@ static long rounds = 3;
 
 static inline __attribute__((always_inline)) void inlined_sum(long i)
 {
-	sink += i; /* the inlined line */
+	sink = sink * sink + i; /* the inlined line: several instructions, so samples land in it */
 }
 
 static SEPARATE void hidden_leaf(void)

@@ -306,7 +306,7 @@ static void kernel_names_agree(void **state)
 		print_message("needs root\n");
 		skip();
 	}
-	for (int i = 0; i < 20000 && fgets(line, sizeof(line), list); i++) {
+	for (int i = 0; i < 20000 && list && fgets(line, sizeof(line), list); i++) {
 		address = strtoull(line, NULL, 16) + 1;
 		if (i % 50 || !strstr(line, " T "))
 			continue;
