@@ -32,15 +32,20 @@ static bool kvm_works(void)
 static GStrv command_build(const struct guest *guest, int archive, int port)
 {
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-	/* QEMU takes the first accelerator that starts. */
-	g_autofree char *fixed = g_strdup_printf(
-		"qemu-system-x86_64 %s-accel tcg -cpu max -smp 2 -m %" G_GUINT64_FORMAT
-		" -nodefaults -no-user-config -display none -nic none -no-reboot "
-		"-serial file:/proc/self/fd/1 -serial file:/proc/self/fd/%d "
-		"-kernel /proc/self/fd/%d -initrd /proc/self/fd/%d -append",
-		!guest->emulate && kvm_works() ? "-accel kvm " : "",
-		MEMORY_MB + 3 * (initramfs_size(guest->image) >> 20), port, guest->kernel->fd,
-		archive);
+	/*
+	 * QEMU takes the first accelerator that starts. With a thread for each emulated CPU, one
+	 * may run a stale copy of code that the kernel has just patched, and the guest panics on
+	 * int3.
+	 */
+	g_autofree char *fixed =
+		g_strdup_printf("qemu-system-x86_64 %s-accel tcg,thread=single -cpu max -smp 2 -m "
+				"%" G_GUINT64_FORMAT
+				" -nodefaults -no-user-config -display none -nic none -no-reboot "
+				"-serial file:/proc/self/fd/1 -serial file:/proc/self/fd/%d "
+				"-kernel /proc/self/fd/%d -initrd /proc/self/fd/%d -append",
+				!guest->emulate && kvm_works() ? "-accel kvm " : "",
+				MEMORY_MB + 3 * (initramfs_size(guest->image) >> 20), port,
+				guest->kernel->fd, archive);
 	g_auto(GStrv) split = g_strsplit(fixed, " ", -1);
 	g_autofree char *arguments = g_strjoin(" ", KERNEL_ARGUMENTS, guest->arguments, NULL);
 
