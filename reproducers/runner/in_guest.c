@@ -144,16 +144,32 @@ static bool job_record(const struct visit *visit, const struct task *task,
 		g_autofree char *kept = keep && name ? g_build_filename(keep, name, NULL) : NULL;
 
 		outcome.recording = kept;
+		if (!entry && task->row == ROW_SHARED && outcome.status == STATUS_FAIL)
+			outcome.detail =
+				"it shared that run with others, and none of them did this alone";
 		result_add(&visit->column[row], &outcome);
 	}
 	return !keep || guest_job_save_files(job, keep, error);
 }
 
-/* A shared job that takes the guest down is run again in parts, to find the one that does it. */
-static bool tasks_run(const struct visit *visit, const GArray *tasks, GError **error)
+static GArray *task_split(const struct visit *visit, const struct task *task)
+{
+	GArray *parts = g_array_new(false, false, sizeof(struct task));
+
+	for (unsigned row = 0; row < visit->plan->reproducers->len; row++)
+		if (task_covers(visit, task, row))
+			g_array_append_vals(parts, &(struct task){ (int)row, task->round }, 1);
+	return parts;
+}
+
+/*
+ * A shared job that takes the guest down is run again in parts, to find the one that does it. If
+ * none does, it counts against them all. `any_down` is set if a job took the guest down.
+ */
+static bool tasks_run(const struct visit *visit, const GArray *tasks, bool *any_down,
+		      GError **error)
 {
 	g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(guest_job_free);
-	g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct task));
 
 	for (unsigned at = 0; at < tasks->len; at++)
 		g_ptr_array_add(jobs, job_make(visit, &g_array_index(tasks, struct task, at)));
@@ -162,19 +178,18 @@ static bool tasks_run(const struct visit *visit, const GArray *tasks, GError **e
 	for (unsigned at = 0; at < tasks->len; at++) {
 		const struct task *task = &g_array_index(tasks, struct task, at);
 		const struct guest_job *job = jobs->pdata[at];
+		bool down = job->outcome != JOB_FINISHED && job->outcome != JOB_NOT_BOOTED;
+		g_autoptr(GArray) parts =
+			down && task->row == ROW_SHARED ? task_split(visit, task) : NULL;
+		bool found = false;
 
-		if (task->row != ROW_SHARED || job->outcome == JOB_FINISHED ||
-		    job->outcome == JOB_NOT_BOOTED) {
-			if (!job_record(visit, task, job, error))
-				return false;
-			continue;
-		}
-		for (unsigned row = 0; row < visit->plan->reproducers->len; row++)
-			if (task_covers(visit, task, row))
-				g_array_append_vals(parts, &(struct task){ (int)row, task->round },
-						    1);
+		*any_down |= down;
+		if (parts && !tasks_run(visit, parts, &found, error))
+			return false;
+		if (!found && !job_record(visit, task, job, error))
+			return false;
 	}
-	return !parts->len || tasks_run(visit, parts, error);
+	return true;
 }
 
 /* Starting a watcher is most of a reproducer's time under emulation, so guests share one. */
@@ -226,5 +241,6 @@ bool plan_run_in_guest(const struct plan *plan, const char *path, struct matrix 
 
 	progress_show(results->kernel);
 	return image && image_fill(image, plan, error) &&
-	       tasks_run(&(struct visit){ plan, guest, results, keep }, tasks, error);
+	       tasks_run(&(struct visit){ plan, guest, results, keep }, tasks, &(bool){ false },
+			 error);
 }

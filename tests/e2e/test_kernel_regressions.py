@@ -66,6 +66,20 @@ def test_a_panic_is_that_reproducers_result_and_the_rest_still_run():
     assert "Kernel panic - not syncing: Out of memory" in by_name(results, "log")["memory-limit"]
 
 
+def test_a_panic_that_does_not_repeat_still_fails(scratch):
+    qemu = scratch / "qemu-system-x86_64"
+    qemu.write_text(f"""#!/bin/bash
+mkdir {scratch}/booted 2>/dev/null && once=sysctl.vm.panic_on_oom=2
+exec /usr/bin/{qemu.name} "${{@:1:$#-1}}" "${{!#}} $once"
+""")
+    qemu.chmod(0o755)
+    results = reproduce("memory-limit", "failed-assertion", "--kernel", OLD, "--backend", "ptrace",
+                        status=1, env={**os.environ, "PATH": f"{scratch}:{os.environ['PATH']}"})
+    assert [result["status"] for result in results] == ["fail", "fail"]
+    for result in results:
+        assert "alone" in result["detail"] and "Kernel panic" in result["log"]
+
+
 def test_a_hang_ends_within_the_time_limit():
     [result] = reproduce("--kernel", OLD, "--timeout", "8s", "--backend", "ptrace",
                          "--", "sh", "-c", "test -d /.jobs && halt -f", status=1)
