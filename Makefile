@@ -18,8 +18,8 @@ endif
 BUILD_PACKAGES := gcc libc6-dev clang-$(LLVM) bpftool pkg-config libglib2.0-dev libbpf-dev libseccomp-dev \
 	libaudit-dev libelf-dev libdw-dev libzstd-dev zlib1g-dev liblzma-dev \
 	libjansson-dev libiberty-dev libprotobuf-c-dev protobuf-c-compiler
-TEST_PACKAGES := libcmocka-dev python3 python3-pytest python3-pytest-timeout sqlite3 procps \
-	util-linux gcc-multilib
+TEST_PACKAGES := libcmocka-dev python3 python3-pytest python3-pytest-timeout \
+	python3-pytest-xdist sqlite3 procps util-linux gcc-multilib
 LINT_PACKAGES := clang-format-$(LLVM) clang-tidy-$(LLVM) shellcheck flake8
 BENCH_PACKAGES := linux-perf strace
 
@@ -106,7 +106,7 @@ test-needs: products $(UNIT_TESTS) $(TEST_PROGRAMS) $(TEST_NEEDS)
 test: ## install what is missing, then run the tests; TESTS='-k storm' picks some
 	@mk/packages.sh install $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@$(MAKE) test-needs
-	@BUILD=$(BUILD) $(PYTHON) -m pytest $(TESTS)
+	@BUILD=$(BUILD) $(PYTHON) -m pytest --numprocesses=2 --dist=loadgroup $(TESTS)
 
 help: ## list these targets
 	@grep -hE '^[a-z-]+:.* ## ' $(MAKEFILE_LIST) | sed -E 's/:.* ## /\t/' | sort | expand -t 14

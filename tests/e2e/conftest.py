@@ -11,6 +11,8 @@ import pytest
 
 from harness import COLLECT, SIGWATCH
 
+GUEST_FILES = {"test_audit", "test_flight", "test_guest", "test_kernel_regressions"}
+
 
 def pytest_configure(config):
     """A background job starts with signals ignored, and every target would inherit that."""
@@ -18,6 +20,14 @@ def pytest_configure(config):
     for signo in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
         if signal.getsignal(signo) == signal.SIG_IGN:
             signal.signal(signo, signal.SIG_DFL)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` runs two lanes side by side. A guest needs one core and nothing of the host's."""
+    for item in items:
+        in_guest = item.path.stem in GUEST_FILES or "guest" in item.originalname
+        item.add_marker(pytest.mark.xdist_group("guests" if in_guest else "host"))
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +70,8 @@ def spawn():
 
 
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped"))
