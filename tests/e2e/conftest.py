@@ -1,4 +1,4 @@
-"""Fixtures that all tests share, and the closing line."""
+"""Fixtures that all tests share."""
 import contextlib
 import os
 import pathlib
@@ -67,12 +67,3 @@ def spawn():
             os.killpg(process.pid, signal.SIGKILL)
         with contextlib.suppress(BrokenPipeError), process:
             pass
-
-
-def pytest_unconfigure(config):
-    if hasattr(config, "workerinput"):
-        return
-    stats = config.pluginmanager.get_plugin("terminalreporter").stats
-    passed, failed, errors, skipped = (
-        len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped"))
-    print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
