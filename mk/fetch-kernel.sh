@@ -2,6 +2,7 @@
 # Puts Debian's current cloud kernel of a series (6.1, 6.12) in a folder, as package.deb and
 # vmlinuz. Nothing is installed.
 set -eu
+here=$(realpath "$(dirname "$0")")
 wanted=$1
 series=$(echo "$wanted" | sed 's/\./\\./g')
 mkdir -p "$2"
@@ -14,17 +15,11 @@ download() {
 	[ -n "$package" ] && apt-get "$@" download -qq "$package"
 }
 
-# Mirrors drop old kernels, so stale lists name packages that are gone; and only the security archive
-# has 6.12, which a root from debootstrap does not list. So there is a second try, with lists of our own.
-set -- -o APT::Sandbox::User="$(id -un)"
-if ! download "$@"; then
-	mkdir -p apt/lists/partial
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-		"http://deb.debian.org/debian-security bookworm-security main" >apt/sources.list
-	set -- "$@" -o Dir::Etc::SourceList="$PWD/apt/sources.list" -o Dir::Etc::SourceParts=- \
-		-o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt"
-	apt-get "$@" update -qq
-	download "$@" || {
+# Mirrors drop old kernels, so stale lists name packages that are gone, and not every system lists
+# the security archive. So there is a second try, with lists of our own.
+if ! download -o APT::Sandbox::User="$(id -un)"; then
+	"$here/apt-sources.sh" apt
+	download -c apt/apt.conf || {
 		echo "Can't download Debian's $wanted cloud kernel." >&2
 		exit 1
 	}

@@ -41,4 +41,12 @@ fi
 echo "Installing:$missing"
 as_root apt-get update -qq
 # shellcheck disable=SC2086 # one word for each package
-as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing
+set -- install -qq -y --no-install-recommends $missing
+if ! apt-get --simulate "$@" >/dev/null 2>&1 && grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
+	echo "Not all are in this system's sources; trying with Debian's security archive."
+	lists=$(mktemp -d)
+	trap 'as_root rm -r "$lists"' EXIT
+	"$(dirname "$0")/apt-sources.sh" "$lists"
+	set -- -c "$lists/apt.conf" "$@"
+fi
+as_root env DEBIAN_FRONTEND=noninteractive apt-get "$@"
