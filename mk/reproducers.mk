@@ -19,7 +19,7 @@ guests: $(BUILD)/tests/guest-run $(GUEST_KERNELS) $(REPRODUCERS)
 # Verdicts are checked for these programs' function names: no inlining, no tail calls, no stripping.
 # Binding at once keeps the loader's large frames off their small stacks.
 $(call objects,$(call sources,$(REPRODUCER_FOLDERS) reproducers/support)): \
-	override CFLAGS += -O1 -fno-inline -fno-lto -fPIC
+	override CFLAGS += -O1 -fno-inline -fno-optimize-sibling-calls -fno-lto -fPIC
 
 $(BUILD)/reproducer-support.a: $(call objects,$(REPRODUCER_SUPPORT))
 	@rm -f $@

@@ -20,7 +20,8 @@ Stop = collections.namedtuple("Stop", "end libdw frames")
 
 
 def build_shapes(*flags, compiler="gcc", output="shapes"):
-    run(compiler, "-std=gnu23", "-D_GNU_SOURCE", "-O2", "-pthread", "-Wl,--build-id", *flags,
+    """The source avoids C23, since the point is to unwind what any compiler makes."""
+    run(compiler, "-D_GNU_SOURCE", "-O2", "-pthread", "-Wl,--build-id", *flags,
         "-o", output, SHAPES_SOURCE)
     return pathlib.Path(output).absolute()
 

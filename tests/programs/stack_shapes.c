@@ -40,7 +40,7 @@ SEPARATE void touch(char *bytes)
 /* Both aligned and of variable size: its caller is found by DWARF expressions. */
 static SEPARATE void realigned(void)
 {
-	alignas(128) char aligned[128];
+	_Alignas(128) char aligned[128];
 
 	touch(aligned);
 	touch(alloca(sink % 64 + 1));
