@@ -221,35 +221,37 @@ void spaces_map_line(struct spaces *spaces, pid_t pid, char *line)
 	spaces_map(spaces, pid, &mapping);
 }
 
+/* A thread that has ended shows an empty list, which must not replace what is known. */
 static bool read_maps(struct spaces *spaces, pid_t pid, pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid), *line = NULL;
 	g_autoptr(FILE) maps = fopen(path, "re");
 	size_t room = 0;
 
-	if (!maps)
+	if (!maps || getline(&line, &room, maps) <= 0)
 		return false;
 	spaces_exec(spaces, pid);
 	if (spaces->images.live)
 		space_get(spaces, pid)->witnesses[0] = tid;
-	while (getline(&line, &room, maps) > 0)
+	do
 		spaces_map_line(spaces, pid, line);
+	while (getline(&line, &room, maps) > 0);
 	return true;
 }
 
 bool spaces_load(struct spaces *spaces, pid_t pid)
 {
-	if (!read_maps(spaces, pid, pid))
-		return false;
+	if (read_maps(spaces, pid, pid))
+		return true;
 
 	/* Once the first thread has ended, only the others show the mappings. */
-	const GArray *regions = space_get(spaces, pid)->regions;
 	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) threads = regions->len ? NULL : g_dir_open(path, 0, NULL);
+	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
 
-	for (const char *tid; threads && !regions->len && (tid = g_dir_read_name(threads));)
-		read_maps(spaces, pid, atoi(tid));
-	return true;
+	for (const char *tid; threads && (tid = g_dir_read_name(threads));)
+		if (read_maps(spaces, pid, atoi(tid)))
+			return true;
+	return false;
 }
 
 static void region_prepare(struct spaces *spaces, struct space *space, struct region *region)

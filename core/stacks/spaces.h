@@ -87,7 +87,7 @@ struct raw_stack {
 struct spaces *spaces_new(const struct spaces_options *options);
 void spaces_free(struct spaces *spaces);
 
-/* Starts `pid` afresh from /proc/PID/maps. False if that can't be read. */
+/* Starts `pid` afresh from /proc/PID/maps. False, with no change, if that shows nothing. */
 bool spaces_load(struct spaces *spaces, pid_t pid);
 
 /* Adds a line of /proc/PID/maps, if it is executable, and cuts off its newline. */

@@ -147,11 +147,8 @@ struct sampled_thread *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid)
 	struct sampled_thread *thread = thread_get(tasks, pid, tid);
 
 	if (tasks->live && thread->process->epoch != tasks->epoch) {
-		/* One that is ending shows no mappings, and those that we have are better. */
-		g_autofree char *program = tid > 0 ? proc_link(tid, "exe") : NULL;
-
 		thread->process->epoch = tasks->epoch;
-		if (program)
+		if (tid > 0)
 			spaces_load(tasks->spaces, pid);
 	}
 	return thread;

@@ -165,6 +165,19 @@ def test_samples_lost_while_stopped_are_counted(spawn):
     assert within(stacks(), "main", "after") > 0.9 * report["samples"]
 
 
+def test_a_target_that_ended_before_its_samples_were_read_keeps_its_names(spawn):
+    target = started(spawn, SAMPLED, "serve")
+    recorder = attached(spawn, COLLECT, *PLAIN, "-p", target.pid)
+    recorder.send_signal(signal.SIGSTOP)
+    wait_for(lambda: process_state(recorder.pid) == "T")
+    work(target, 50)
+    target.kill()
+    wait_for(lambda: process_state(target.pid) == "Z")
+    recorder.send_signal(signal.SIGCONT)
+    finish(recorder)
+    assert within(stacks(), "main", "after") > 0.5 * profile(FILE)["samples"]
+
+
 @needs_root
 def test_full_disk_ends_the_recording_and_not_the_command(spawn):
     recorder = started(spawn, "unshare", "--mount", "sh", "-c", f"""
