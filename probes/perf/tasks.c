@@ -267,6 +267,8 @@ bool tasks_survive_exit(struct tasks *tasks, const struct perf_record *record, b
 	      (old_kernel && runs_with_privilege(record->pid))))
 		return false;
 	thread->process->phase = EXEC_DONE;
+	/* Now, in case it soon ends; and again at its next record, for what it maps meanwhile. */
+	spaces_load(tasks->spaces, record->pid);
 	thread->process->epoch = EPOCH_NEVER;
 	return true;
 }
