@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 
-from harness import COLLECT, PROGRAMS, SIGWATCH, explain, log, process_state, run, wait_for
+from harness import COLLECT, PROGRAMS, SIGWATCH, explain, log, process_state, run, suspend, wait_for
 
 PR_SET_CHILD_SUBREAPER = 36
 READINGS = 60
@@ -55,8 +55,7 @@ class Subject:
 
     def pause(self):
         """Stops the recorder for a second, in which its descriptors also hold still."""
-        self.recorder.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, self.recorder.pid, os.WSTOPPED)
+        suspend(self.recorder)
         for info in proc(self.recorder.pid, "fdinfo").iterdir():
             self.bpf_objects.update(re.findall(r"(?m)^(prog|map|link)_id:\s+(\d+)",
                                                info.read_text()))

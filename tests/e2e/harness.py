@@ -2,6 +2,7 @@
 import json
 import os
 import pathlib
+import signal
 import subprocess
 import time
 
@@ -49,6 +50,12 @@ def wait_for(condition, seconds=30):
         assert time.monotonic() < deadline, "the awaited state never came"
         time.sleep(0.01)
     return value
+
+
+def suspend(child):
+    """Stops a child of ours, and returns once all its threads have stopped."""
+    child.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, child.pid, os.WSTOPPED)
 
 
 def process_state(pid):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import (AS_NOBODY, BUILD, COLLECT, PROGRAMS, PYTHON, ROOT, SIGWATCH, explain, log,
-                     needs_root, profile, run)
+                     needs_root, profile, run, suspend)
 from watching import ECHO, RECORDING, attach, events, functions, python, stop
 
 pytestmark = needs_root
@@ -192,8 +192,7 @@ def test_a_stopped_recorder_counts_what_it_lost_and_keeps_the_death(spawn):
     target = spawn(PROGRAMS / "storm", "catch")
     target.stdout.readline()
     recorder = attach(spawn, target.pid)
-    recorder.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
+    suspend(recorder)
     sent = int(run(PROGRAMS / "storm", "send", target.pid, 300000).stdout)
     target.kill()
     target.wait()
@@ -210,8 +209,7 @@ def test_short_lived_senders_do_not_take_the_room_kept_for_deaths(spawn):
     target = spawn(*ECHO)
     target.stdout.readline()
     recorder = attach(spawn, target.pid, "--depth", "light")
-    recorder.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, recorder.pid, os.WSTOPPED)
+    suspend(recorder)
     run("sh", "-c", f"for i in $(seq 1500); do /bin/kill -WINCH {target.pid}; done")
     target.kill()
     target.wait()

@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from harness import (AS_NOBODY, COLLECT, PROGRAMS, PYTHON, explain, log, needs_root, process_state,
-                     profile, run, wait_for)
+                     profile, run, suspend, wait_for)
 from sampling import (FILE, OLD_PERF, PLAIN, SAMPLED, about, attached, finish, stacks, started,
                       within, work)
 
@@ -151,12 +151,17 @@ def test_recorder_killed_at_any_moment_of_a_launch(spawn):
         assert not explain(FILE)["recording"]["complete"]
 
 
-def test_samples_lost_while_stopped_are_counted(spawn):
+def work_unread(spawn, milliseconds):
+    """Has a target work while its recorder is stopped."""
     target = started(spawn, SAMPLED, "serve")
     recorder = attached(spawn, COLLECT, *PLAIN, "-p", target.pid)
-    recorder.send_signal(signal.SIGSTOP)
-    wait_for(lambda: process_state(recorder.pid) == "T")
-    work(target, 500)
+    suspend(recorder)
+    work(target, milliseconds)
+    return target, recorder
+
+
+def test_samples_lost_while_stopped_are_counted(spawn):
+    target, recorder = work_unread(spawn, 500)
     recorder.send_signal(signal.SIGCONT)
     finish(target)
     assert "lost" in finish(recorder)
@@ -166,11 +171,7 @@ def test_samples_lost_while_stopped_are_counted(spawn):
 
 
 def test_a_target_that_ended_before_its_samples_were_read_keeps_its_names(spawn):
-    target = started(spawn, SAMPLED, "serve")
-    recorder = attached(spawn, COLLECT, *PLAIN, "-p", target.pid)
-    recorder.send_signal(signal.SIGSTOP)
-    wait_for(lambda: process_state(recorder.pid) == "T")
-    work(target, 50)
+    target, recorder = work_unread(spawn, 50)
     target.kill()
     wait_for(lambda: process_state(target.pid) == "Z")
     recorder.send_signal(signal.SIGCONT)

@@ -7,8 +7,8 @@ import signal
 import pytest
 
 from guest import run_in_guest
-from harness import (AS_NOBODY, COLLECT, FIXTURES, PYTHON, explain, log, needs_root,
-                     process_state, profile, run, wait_for)
+from harness import (AS_NOBODY, COLLECT, FIXTURES, PYTHON, explain, log, needs_root, profile, run,
+                     suspend, wait_for)
 from sampling import (FILE, OLD_PERF, PLAIN, SAMPLED, about, attached, finish, stacks, started,
                       within, work)
 
@@ -122,19 +122,15 @@ def test_set_user_id_exec_is_sampled_again(spawn, kernel):
 @needs_root
 def test_set_user_id_program_that_soon_ends_keeps_its_names(spawn):
     """The recorder runs only between the program's start and its work."""
-    def recorder_stop():
-        recorder.send_signal(signal.SIGSTOP)
-        wait_for(lambda: process_state(recorder.pid) == "T")
-
     set_user_id_copy(65534)
     recorder = started(spawn, COLLECT, *PLAIN, "--", "sh", "-c",
                        "echo ready; read line; ./privileged serve; echo gone")
-    recorder_stop()
+    suspend(recorder)
     print(file=recorder.stdin, flush=True)
     assert recorder.stdout.readline() == "ready\n"
     recorder.send_signal(signal.SIGCONT)
     assert "resumed" in wait_for(gaps)[0]["reason"]
-    recorder_stop()
+    suspend(recorder)
     work(recorder, 60)
     recorder.stdin.close()
     assert recorder.stdout.readline() == "gone\n"

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import (COLLECT, PROGRAMS, SIGWATCH, explain, needs_root, process_state, run,
+from harness import (COLLECT, PROGRAMS, SIGWATCH, explain, needs_root, process_state, run, suspend,
                      wait_for)
 from watching import ECHO, RECORDING, answers, await_event, events, python
 
@@ -147,8 +147,7 @@ def pending_in_family(pid):
 def test_of_two_senders_the_first_is_credited(spawn):
     launcher = spawn(SIGWATCH, "--", *ECHO)
     launcher.stdout.readline()
-    launcher.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, launcher.pid, os.WSTOPPED)
+    suspend(launcher)
     launcher.send_signal(40)
     run("/bin/kill", "-40", launcher.pid)
     launcher.send_signal(signal.SIGCONT)

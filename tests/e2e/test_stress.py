@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-from harness import COLLECT, PROGRAMS, SIGWATCH, explain, needs_root, process_state, run, wait_for
+from harness import (COLLECT, PROGRAMS, SIGWATCH, explain, needs_root, process_state, run, suspend,
+                     wait_for)
 from tracing import TRACEE, ready_pid
 from watching import ECHO, RECORDING, answers, attach, await_event, events, python, stop
 
@@ -87,8 +88,7 @@ def test_a_stopped_recorder_loses_only_what_it_counts(spawn, recorder):
     count = 300000 if "bpf" in recorder else 35000
     launcher = spawn(*recorder, "--depth", "full", "--", TRACEE, "storm-on-cue", count)
     pid = ready_pid(launcher)
-    launcher.send_signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, launcher.pid, os.WSTOPPED)
+    suspend(launcher)
     launcher.stdin.close()
     wait_for(lambda: process_state(pid) == "Z", seconds=100)
     launcher.send_signal(signal.SIGCONT)
