@@ -1,5 +1,6 @@
 """Fixtures that all tests share."""
 import contextlib
+import fcntl
 import os
 import pathlib
 import shutil
@@ -28,6 +29,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         in_guest = item.path.stem in GUEST_FILES or "guest" in item.originalname
         item.add_marker(pytest.mark.xdist_group("guests" if in_guest else "host"))
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item):
+    """The other lane waits while a test that is marked `alone` runs."""
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture(autouse=True)

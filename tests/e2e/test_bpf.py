@@ -168,6 +168,7 @@ def test_python_killed_by_a_scripts_kill(spawn):
     assert report["samples"] > 300 and report["lost_samples"] == 0
 
 
+@pytest.mark.alone
 def test_a_storm_of_a_million_loses_nothing_and_a_kill_in_it_is_explained(spawn):
     launcher = spawn(SIGWATCH, "--", PROGRAMS / "storm", "catch", stderr=subprocess.DEVNULL)
     pid = int(launcher.stdout.readline())
